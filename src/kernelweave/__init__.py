@@ -1,0 +1,29 @@
+"""Certified multiple kernel learning, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts without importing scikit-learn.
+_MODULES = ("kernels",)
+_HOMES = {
+    "Views": "_data.views",
+}
+__all__ = [*_HOMES, *_MODULES]
+
+if TYPE_CHECKING:
+    from kernelweave import kernels as kernels
+    from kernelweave._data.views import Views as Views
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,235 @@
+"""Several descriptions of the same samples, in one container."""
+
+from collections.abc import ItemsView, KeysView, Mapping
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from kernelweave._data.ids import comparable, index_of, require_unique, surely_ids
+from kernelweave._wording import listed, suggestion
+
+
+class Views:
+    """Named views of the same samples.
+
+    ``X[rows]`` slices every view, so the container passes through scikit-learn's splitters,
+    searches and pipelines. ``X["name"]`` is one view.
+
+    Tables whose index holds sample IDs are aligned in the first one's order; samples that only
+    later tables have come last. A table that lacks a sample gets an empty row for it, which an
+    estimator refuses unless it has ``missing="impute"``. Views without IDs are matched by
+    position. A default range index is not IDs; give an index of integer IDs a name.
+
+    Parameters
+    ----------
+    mapping : mapping from str to view, optional
+        For names that are not Python identifiers.
+    **views : DataFrame, Series, array, sparse matrix or sequence
+        Each has one row, string or other object for each sample.
+
+    Attributes
+    ----------
+    index : pandas.Index
+        The sample IDs or, without any, each row's position before slicing.
+    shape : tuple of int
+        The numbers of samples and of views.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kernelweave import Views
+    >>> genes = pd.DataFrame({"TP53": [0.1, 0.7]}, index=["ann", "bob"])
+    >>> clinic = pd.DataFrame({"age": [61, 48]}, index=["bob", "ann"])
+    >>> X = Views(genes=genes, clinic=clinic)
+    >>> X["clinic"]["age"].tolist()
+    [48, 61]
+    >>> X.align(pd.Series({"bob": "ill", "ann": "well"})).tolist()
+    ['well', 'ill']
+    """
+
+    def __init__(self, mapping: Mapping[str, Any] | None = None, /, **views: Any) -> None:
+        given = dict(mapping or {})
+        if twice := given.keys() & views.keys():
+            raise ValueError(f"Views {listed(twice)} are given twice. Give each view once.")
+        given.update(views)
+        if not given:
+            raise ValueError("Views needs at least one view, as in Views(genes=table).")
+        if unnamed := [name for name in given if not isinstance(name, str)]:
+            raise TypeError(f"The names of views must be strings, not {listed(unnamed)}.")
+        tidy = {name: _as_view(name, view) for name, view in given.items()}
+        self._ids = _shared_ids(tidy)
+        self._views = {name: _aligned(view, self._ids) for name, view in tidy.items()}
+        _require_equal_lengths(self._views)
+        self._positions = _starting_positions(self._views)
+
+    @property
+    def index(self) -> pd.Index:
+        return self._positions if self._ids is None else self._ids
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self._views)
+
+    def keys(self) -> KeysView[str]:
+        """The names of the views."""
+        return self._views.keys()
+
+    def items(self) -> ItemsView[str, Any]:
+        """Each name with its aligned view."""
+        return self._views.items()
+
+    def align(self, values: Any) -> Any:
+        """Put labels, groups or weights in the order of the samples.
+
+        Parameters
+        ----------
+        values : Series, DataFrame or array-like
+            With IDs in its index, it may hold further samples, in any order. Without, it is
+            only checked for its length.
+
+        Returns
+        -------
+        Series, DataFrame or array-like
+            One row for each sample.
+        """
+        ids, index = self._ids, index_of(values)
+        if ids is not None and index is not None and comparable(ids, index):
+            if ids.equals(index):
+                return values
+            require_unique(index, "The table to align")
+            if len(unknown := ids[~ids.isin(index)]):
+                raise ValueError(
+                    f"The table to align has no row for the samples {listed(unknown)}. Add "
+                    "them, or leave them out with X[X.index.isin(y.index)]."
+                )
+            return values.loc[ids]
+        if len(values) != len(self):
+            raise ValueError(
+                f"Cannot align {len(values)} rows with {len(self)} samples by position. Give "
+                "both sides an index of sample IDs, and name it if the IDs are integers."
+            )
+        return values
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._views
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            if key not in self._views:
+                raise KeyError(f"There is no view {key!r}. {suggestion(key, self._views)}")
+            return self._views[key]
+        if isinstance(key, tuple):
+            key, *rest = key
+            if any(part is not Ellipsis and part != slice(None) for part in rest):
+                raise IndexError("Views are sliced by rows alone; X['name'] gives one view.")
+        rows = np.atleast_1d(np.arange(len(self))[key])
+        sliced = self._with_views({name: _take(view, rows) for name, view in self.items()})
+        sliced._ids = None if self._ids is None else self._ids[rows]
+        sliced._positions = self._positions[rows]
+        return sliced
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(
+            f"{name}: {view.shape[1]} columns" if view.ndim == 2 else f"{name}: objects"
+            for name, view in self.items()
+        )
+        return f"Views({len(self)} samples; {sizes})"
+
+    def _with_views(self, views: Mapping[str, Any]) -> "Views":
+        """The same samples, described by other views that are already in their order."""
+        other = object.__new__(Views)
+        other._ids, other._positions, other._views = self._ids, self._positions, dict(views)
+        return other
+
+
+def _as_view(name: str, view: Any) -> Any:
+    """A DataFrame, a 2-D array, a CSR matrix, or a 1-D array or Series of objects."""
+    if isinstance(view, pd.DataFrame):
+        return view
+    if isinstance(view, pd.Series):
+        is_column = view.dtype.kind in "biuf" or isinstance(view.dtype, pd.CategoricalDtype)
+        return view.to_frame(name if view.name is None else view.name) if is_column else view
+    if sparse.issparse(view):
+        return view.tocsr()
+    if isinstance(view, str | bytes | Mapping) or not hasattr(view, "__len__"):
+        raise TypeError(
+            f"View {name!r} is a {type(view).__name__}. Pass a table, an array, a sparse matrix "
+            "or a sequence with one item for each sample."
+        )
+    if hasattr(view, "__array__") or holds_numbers(view):
+        view = np.asanyarray(view)
+        if view.ndim == 2:
+            return view
+        if view.ndim == 1 and view.dtype.kind in "biuf":
+            return view[:, None]
+    return np.fromiter(view, dtype=object, count=len(view))
+
+
+def holds_numbers(items: Any) -> bool:
+    """Whether a sequence is of numbers, or of equally long rows of numbers."""
+    if all(isinstance(item, list | tuple | np.ndarray) for item in items):
+        cells = (cell for item in items for cell in item)
+        return len({len(item) for item in items}) <= 1 and all(map(_is_number, cells))
+    return all(map(_is_number, items))
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, Number | np.bool_)
+
+
+def _shared_ids(views: Mapping[str, Any]) -> pd.Index | None:
+    """The IDs of all samples, in order of first appearance."""
+    ids, first = None, ""
+    for name, view in views.items():
+        index = index_of(view)
+        if index is None or (ids is not None and ids.equals(index)):
+            continue
+        if ids is None:
+            ids, first = index, name
+            continue
+        require_unique(ids, f"View {first!r}")
+        require_unique(index, f"View {name!r}")
+        known = index.isin(ids)
+        against = f"{listed(ids, 3)} against {listed(index, 3)}"
+        if not known.any():
+            raise ValueError(
+                f"Views {first!r} and {name!r} have no ID in common: {against}. Spell the IDs "
+                "alike, or drop them with reset_index(drop=True) to match rows by position."
+            )
+        if not (known.all() or (surely_ids(ids) and surely_ids(index))):
+            raise ValueError(
+                f"Views {first!r} and {name!r} have different integer indexes: {against}. If "
+                "those are IDs, say so with rename_axis('id'); if not, reset_index(drop=True)."
+            )
+        ids = ids if known.all() else ids.append(index[~known]).rename(ids.name)
+    return ids
+
+
+def _aligned(view: Any, ids: pd.Index | None) -> Any:
+    index = index_of(view)
+    return view if ids is None or index is None or index.equals(ids) else view.reindex(ids)
+
+
+def _require_equal_lengths(views: Mapping[str, Any]) -> None:
+    lengths = {name: view.shape[0] for name, view in views.items()}
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{name!r} has {length}" for name, length in lengths.items())
+        raise ValueError(
+            f"The views have different numbers of rows: {counts}. Each needs one row for each "
+            "sample, or an index of sample IDs by which to match them."
+        )
+
+
+def _starting_positions(views: Mapping[str, Any]) -> pd.Index:
+    first = next(iter(views.values()))
+    return first.index if hasattr(first, "iloc") else pd.RangeIndex(first.shape[0])
+
+
+def _take(view: Any, rows: np.ndarray) -> Any:
+    return view.iloc[rows] if hasattr(view, "iloc") else view[rows]

@@ -1,0 +1,1 @@
+"""scikit-learn's contract: validate, call a solver, keep the result."""

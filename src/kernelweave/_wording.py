@@ -1,0 +1,23 @@
+"""Phrases that many messages share."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+import numpy as np
+
+
+def listed(items: Collection[object] | np.ndarray, most: int = 5) -> str:
+    """The first few items, quoted, and how many more there are."""
+    plain = (item.item() if isinstance(item, np.generic) else item for item in items)
+    shown = ", ".join(repr(item) for item in islice(plain, most))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    names = {str(item).casefold(): item for item in known}
+    nearest = get_close_matches(str(name).casefold(), names, n=1)
+    if nearest:
+        return f"Did you mean {listed([names[nearest[0]]])}?"
+    return f"Choose from {listed(names.values(), most=8)}."
