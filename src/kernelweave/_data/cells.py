@@ -1,0 +1,146 @@
+"""Sorting one view's cells into numbers and objects, and checking them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from kernelweave._typing import Mask
+from kernelweave._wording import listed
+
+_CELLS_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A view before anything has been learnt from it."""
+
+    #: An array or CSR matrix, with NaN for empty cells and 0 in place of objects.
+    values: Any
+    columns: tuple[str, ...] | None = None
+    objects: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        objects = {position: cells[rows] for position, cells in self.objects.items()}
+        return Cells(self.values[rows], self.columns, objects)
+
+
+def cells_of(name: str, view: Any, keep_as_objects: frozenset[str] = frozenset()) -> Cells:
+    """Sort a view's cells. Columns in ``keep_as_objects`` held objects in training."""
+    if isinstance(view, pd.DataFrame):
+        return _table_cells(name, view, keep_as_objects)
+    if isinstance(view, pd.Series) or (isinstance(view, np.ndarray) and view.ndim == 1):
+        objects = np.asarray(view, dtype=object)
+        return Cells(np.where(pd.isna(objects), np.nan, 0.0)[:, None], None, {0: objects})
+    return Cells(numeric(view))
+
+
+def numeric(values: Any) -> Any:
+    """A 2-D array or CSR matrix of floats, which may still hold NaN."""
+    is_array = type(values) in (np.ndarray, np.memmap) and values.dtype in (np.float32, float)
+    if is_array and values.ndim == 2 and values.size:
+        return np.asarray(values)
+    return check_array(
+        values, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+    )
+
+
+def row_blocks(values: Any) -> list[slice]:
+    """Slices of rows small enough for temporary arrays."""
+    step = max(1, _CELLS_AT_ONCE // values.shape[1])
+    return [slice(start, start + step) for start in range(0, values.shape[0], step)]
+
+
+def absent_rows(name: str, cells: Cells, index: Any, impute: bool) -> Mask | None:
+    """Which rows are wholly empty, or None if no cell is. Refuses what cannot be used."""
+    values = cells.values
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()):
+            return None
+    rows, columns, bad = sparse.find(_not_finite(values))
+    labels = np.arange(values.shape[0]) if index is None else np.asarray(index)
+
+    def place(chosen: Any) -> str:
+        names = [cells.columns[c] if cells.columns else c for c in np.unique(columns[chosen])]
+        return f"columns {listed(names)} of rows {listed(labels[np.unique(rows[chosen])])}"
+
+    if np.isinf(bad).any():
+        raise ValueError(
+            f"View {name!r} contains infinity, in {place(np.isinf(bad))}. Replace it with a "
+            "finite value, or with NaN and pass missing='impute'."
+        )
+    absent = np.bincount(rows, minlength=values.shape[0]) == values.shape[1]
+    if impute or not len(rows):
+        return absent
+    fault = f"contains NaN, in {place(slice(None))}"
+    if absent[rows].all():
+        fault = f"is absent (all NaN) for rows {listed(labels[absent])}"
+    raise ValueError(f"View {name!r} {fault}. Fill or drop them, or pass missing='impute'.")
+
+
+def _not_finite(values: Any) -> Any:
+    if sparse.issparse(values):
+        values = values.copy()
+        values.data[np.isfinite(values.data)] = 0.0
+        return values
+    blocks = (values[rows] for rows in row_blocks(values))
+    return sparse.vstack(
+        [sparse.coo_array(np.where(np.isfinite(b), 0.0, b).astype(float)) for b in blocks]
+    )
+
+
+def _table_cells(name: str, table: pd.DataFrame, keep_as_objects: frozenset[str]) -> Cells:
+    if table.empty:
+        raise ValueError(f"View {name!r} is empty: its shape is {table.shape}.")
+    columns = None if isinstance(table.columns, pd.RangeIndex) else _column_names(name, table)
+    dtypes = set(table.dtypes)
+    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
+        return Cells(numeric(table.sparse.to_coo()), columns)
+    if all(dtype.kind in "biuf" for dtype in dtypes) and not keep_as_objects:
+        return Cells(table.to_numpy(dtype=float, na_value=np.nan), columns)
+    values, objects = np.empty(table.shape), {}
+    for position, (label, column) in enumerate(table.items()):
+        title = str(label) if columns else f"x{position}"
+        numbers = None if title in keep_as_objects else _as_numbers(name, title, column)
+        if numbers is None:
+            objects[position] = column.to_numpy(dtype=object)
+            numbers = np.where(column.isna(), np.nan, 0.0)
+        values[:, position] = numbers
+    return Cells(values, columns, objects)
+
+
+def _column_names(name: str, table: pd.DataFrame) -> tuple[str, ...]:
+    names = table.columns.map(str)
+    if not names.is_unique:
+        raise ValueError(
+            f"View {name!r} has more than one column named "
+            f"{listed(names[names.duplicated()].unique())}. Give each its own name."
+        )
+    return tuple(names)
+
+
+def _as_numbers(view: str, title: str, column: pd.Series) -> np.ndarray | None:
+    """A column as numbers, or None if it holds categories or other objects."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    if column.dtype.kind in "cmM":
+        raise ValueError(
+            f"Column {title!r} of view {view!r} has the type {column.dtype}. Turn it into real "
+            "numbers, such as days since the start of the study."
+        )
+    if column.dtype.kind not in "biuf":
+        parsed = pd.to_numeric(column, errors="coerce")
+        odd = column[parsed.isna() & column.notna()]
+        if len(odd) > parsed.count():
+            return None
+        if len(odd):
+            raise ValueError(
+                f"Column {title!r} of view {view!r} holds numbers, but also "
+                f"{listed(odd.map(str).unique())} in rows {listed(odd.index)}. Correct or empty "
+                "those cells or, if the column holds categories, use astype('category')."
+            )
+        column = parsed
+    return column.to_numpy(dtype=float, na_value=np.nan)

@@ -1,0 +1,192 @@
+"""From what users pass as X to checked samples: learning a layout, and applying it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from kernelweave._data.cells import Cells, absent_rows, cells_of, numeric, row_blocks
+from kernelweave._data.layout import ONLY_VIEW, Categories, Layout, ViewLayout
+from kernelweave._data.samples import Samples, Table
+from kernelweave._data.views import Views, holds_numbers
+from kernelweave._typing import Indices, Vector
+from kernelweave._wording import listed
+
+#: A column of strings with more distinct values than this is not categorical.
+MOST_LEVELS = 1000
+#: Nor is one with more than this many, where most values occur only once.
+_FEW_LEVELS = 20
+
+
+def as_views(X: Any) -> tuple[Mapping[str, Any], pd.Index | None]:
+    """The views in X, and its index if it has one."""
+    if isinstance(X, Views):
+        return dict(X.items()), X.index
+    if isinstance(X, Mapping) and not sparse.issparse(X):
+        raise TypeError("X is a dict. Pass Views(X), or kernels='precomputed' for kernel matrices.")
+    if isinstance(X, pd.DataFrame):
+        return {ONLY_VIEW: X}, X.index
+    if _is_sequence_of_objects(X):
+        return {ONLY_VIEW: Views(X=X)["X"]}, X.index if isinstance(X, pd.Series) else None
+    if getattr(X, "ndim", 2) == 3:
+        raise ValueError(
+            f"X has the shape {X.shape}, with three axes. If it is a stack of kernel matrices, "
+            "pass kernels='precomputed'; otherwise flatten each sample into a row."
+        )
+    return {ONLY_VIEW: numeric(X)}, None
+
+
+def learn_layout(
+    X: Any, rows: Indices, weights: Vector, *, standardize: bool, impute: bool
+) -> Layout:
+    """Learn each view's types and scales from the given rows of X, and from no others."""
+    views, index = as_views(X)
+    layouts = []
+    for name, view in views.items():
+        cells = cells_of(name, view)
+        has_gaps = absent_rows(name, cells, index, impute) is not None
+        cells = cells if len(rows) == cells.values.shape[0] else cells.take(rows)
+        layouts.append(_learn_view(name, cells, weights, has_gaps))
+    return Layout(tuple(layouts), standardize, is_plain=not isinstance(X, Views))
+
+
+def encode(X: Any, layout: Layout, *, impute: bool) -> Samples:
+    """Check X against a layout. Views and columns are matched by name."""
+    views, index = as_views(X)
+    names = [view.name for view in layout.views]
+    if len(views) == len(names) == 1 and (layout.is_plain or not isinstance(X, Views)):
+        views = {names[0]: next(iter(views.values()))}
+    elif not isinstance(X, Views):
+        raise ValueError(f"The model was fitted on the views {listed(names)}. Pass X as Views.")
+    lacking = [name for name in names if name not in views]
+    if unknown := [name for name in views if name not in names]:
+        raise ValueError(
+            f"X has the views {listed(unknown)}, but the model was fitted on {listed(names)}. "
+            "Use those names, and leave other views out."
+        )
+    if lacking and not impute:
+        raise ValueError(
+            f"X lacks the views {listed(lacking)}. Add them, refit without them, or fit with "
+            "missing='impute'."
+        )
+    count = next(iter(views.values())).shape[0]
+    tables = tuple(
+        _absent_table(view, count)
+        if view.name in lacking
+        else _table(view, views[view.name], index, impute)
+        for view in layout.views
+    )
+    return Samples(layout, tables, count, None if index is None else index.to_numpy())
+
+
+def _is_sequence_of_objects(X: Any) -> bool:
+    if isinstance(X, pd.Series | np.ndarray):
+        return X.ndim == 1 and X.dtype.kind not in "biufc" and not holds_numbers(X)
+    if not isinstance(X, list | tuple) or holds_numbers(X):
+        return False
+    return not all(isinstance(item, list | tuple | np.ndarray) for item in X)
+
+
+def _learn_view(name: str, cells: Cells, weights: Vector, has_gaps: bool) -> ViewLayout:
+    means, scales = _moments(cells.values, weights, has_gaps)
+    if not np.isfinite(scales).all():
+        raise ValueError(f"View {name!r} has values too large to square. Rescale it first.")
+    found = {position: _categories(column, weights) for position, column in cells.objects.items()}
+    return ViewLayout(
+        name,
+        means,
+        scales,
+        cells.columns,
+        categories={position: levels for position, levels in found.items() if levels},
+        opaque=tuple(position for position, levels in found.items() if not levels),
+        is_sparse=sparse.issparse(cells.values),
+    )
+
+
+def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vector]:
+    """Each column's weighted mean and standard deviation, which is 1 for a constant one."""
+    if sparse.issparse(values):
+        means, variances = map(np.nan_to_num, mean_variance_axis(values.astype(float), 0, weights))
+    else:
+
+        def total(function: Any) -> Any:
+            parts = ((weights[rows], function(values[rows])) for rows in row_blocks(values))
+            return sum(w @ (np.where(np.isnan(x), 0.0, x) if has_gaps else x) for w, x in parts)
+
+        mass = np.maximum(total(np.isfinite), 1e-300) if has_gaps else weights.sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            means = total(np.asarray) / mass
+            variances = total(lambda block: np.square(block - means)) / mass
+    scales = np.sqrt(variances)
+    rounding = np.finfo(float).eps * len(weights) * np.abs(means)
+    return means, np.where(scales <= rounding, 1.0, scales)
+
+
+def _categories(column: np.ndarray, weights: Vector) -> Categories | None:
+    present = ~pd.isna(column)
+    if not all(map(np.isscalar, column[present])):
+        return None
+    levels, codes = np.unique(_level_names(column[present]), return_inverse=True)
+    if not 0 < len(levels) <= min(MOST_LEVELS, max(_FEW_LEVELS, len(codes) / 2)):
+        return None
+    mass = np.bincount(codes, weights[present])
+    return Categories(tuple(levels), mass / mass.sum())
+
+
+def _level_names(column: np.ndarray) -> np.ndarray:
+    """Names under which 2 and 2.0 are one level, as an empty cell makes floats of integers."""
+    whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in column)
+    return np.fromiter(map(str, whole), dtype=object, count=len(column))
+
+
+def _table(view: ViewLayout, given: Any, index: pd.Index | None, impute: bool) -> Table:
+    holds_objects = [*view.categories, *view.opaque]
+    given = _in_training_order(view, given)
+    cells = cells_of(view.name, given, frozenset(map(view.column_name, holds_objects)))
+    _require_same_columns(view, cells, holds_objects)
+    absent = absent_rows(view.name, cells, index, impute)
+    values = cells.values
+    if sparse.issparse(values) != view.is_sparse:
+        values = sparse.csr_array(values) if view.is_sparse else values.toarray()
+    for position, categories in view.categories.items():
+        codes = pd.Index(categories.levels).get_indexer(_level_names(cells.objects[position]))
+        values[:, position] += codes
+    return Table(values, cells.objects, absent)
+
+
+def _in_training_order(view: ViewLayout, given: Any) -> Any:
+    if view.columns is None or not isinstance(given, pd.DataFrame):
+        return given
+    names = given.columns.map(str)
+    if isinstance(given.columns, pd.RangeIndex) or tuple(names) == view.columns:
+        return given
+    if lacking := [name for name in view.columns if name not in names]:
+        raise ValueError(
+            f"View {view.name!r} lacks the columns {listed(lacking)}, on which the model was "
+            f"fitted. It has {listed(names)}. Add or rename them."
+        )
+    return given.set_axis(names, axis=1)[list(view.columns)]
+
+
+def _require_same_columns(view: ViewLayout, cells: Cells, holds_objects: list[int]) -> None:
+    if cells.values.shape[1] != view.width:
+        raise ValueError(
+            f"View {view.name!r} has {cells.values.shape[1]} columns, but the model was fitted "
+            f"on {view.width}."
+        )
+    if changed := sorted(cells.objects.keys() ^ set(holds_objects)):
+        raise ValueError(
+            f"Columns {listed([view.column_name(c) for c in changed])} of view {view.name!r} "
+            "hold text here and numbers in training, or the reverse. Give them the same type."
+        )
+
+
+def _absent_table(view: ViewLayout, count: int) -> Table:
+    shape = (count, view.width)
+    values = sparse.csr_array(shape) if view.is_sparse else np.broadcast_to(np.nan, shape)
+    nothing = np.full(count, None)
+    objects = dict.fromkeys((*view.categories, *view.opaque), nothing)
+    return Table(values, objects, np.ones(count, dtype=bool))

@@ -1,0 +1,190 @@
+"""What the training rows taught about each view: its columns, their types and their scales.
+
+The columns of all views are numbered in one sequence. Those numbers are called fields, and a
+kernel's input is a tuple of them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from kernelweave._typing import Indices, Vector
+from kernelweave._wording import listed, suggestion
+
+Fields: TypeAlias = tuple[int, ...]
+Columns: TypeAlias = tuple[int | str, ...]
+
+#: The name of the view that a plain array or DataFrame becomes.
+ONLY_VIEW = "X"
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """The values of a categorical column, and the share of the training rows with each."""
+
+    levels: tuple[str, ...]
+    shares: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class ViewLayout:
+    """One view. A sequence of objects, or a given kernel matrix, counts as one column."""
+
+    name: str
+    means: Vector
+    scales: Vector
+    columns: tuple[str, ...] | None = None
+    categories: dict[int, Categories] = field(default_factory=dict)
+    #: Columns of strings or other objects that are not categories.
+    opaque: tuple[int, ...] = ()
+    is_sparse: bool = False
+    #: For a given kernel matrix, the number of training samples.
+    gram_size: int | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.means)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.columns or ())}
+
+    def column_name(self, position: int) -> str:
+        return f"x{position}" if self.columns is None else self.columns[position]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """All views, in the order of their fields."""
+
+    views: tuple[ViewLayout, ...]
+    standardize: bool = True
+    #: Whether the user passed one table, whose view needs no name.
+    is_plain: bool = False
+
+    @cached_property
+    def starts(self) -> Indices:
+        """The first field of each view, and then the number of fields."""
+        return np.cumsum([0] + [view.width for view in self.views])
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The position of each field's view."""
+        return np.repeat(np.arange(len(self.views)), np.diff(self.starts)).tolist()
+
+    @cached_property
+    def non_numeric(self) -> frozenset[int]:
+        """The fields that hold anything but plain numbers."""
+        return frozenset(
+            int(start) + position
+            for start, view in zip(self.starts, self.views, strict=False)
+            for position in (*view.categories, *view.opaque)
+        )
+
+    @property
+    def is_precomputed(self) -> bool:
+        return self.views[0].gram_size is not None
+
+    def locate(self, number: int) -> tuple[ViewLayout, int]:
+        """A field's view, and its position there."""
+        owner = self.owners[number]
+        return self.views[owner], number - int(self.starts[owner])
+
+    def split(self, fields: Fields) -> dict[int, list[int]]:
+        """The positions of some fields within each view that holds any of them."""
+        if len(self.views) == 1:
+            return {0: list(fields)}
+        by_view: dict[int, list[int]] = {}
+        starts = self.starts.tolist()
+        for number in fields:
+            owner = self.owners[number]
+            by_view.setdefault(owner, []).append(number - starts[owner])
+        return by_view
+
+    def view_names(self, fields: Fields) -> tuple[str, ...]:
+        """The views that hold some fields."""
+        return tuple(self.views[owner].name for owner in self.split(fields))
+
+    def field_name(self, number: int) -> str:
+        view, position = self.locate(number)
+        if view.width == 1 and view.columns in (None, (view.name,)) and not self.is_plain:
+            return view.name
+        return self.qualified(view.name, view.column_name(position))
+
+    def qualified(self, view: str | None, name: str) -> str:
+        """A name within a view, kept distinct from the same name in another."""
+        return name if view is None or len(self.views) == 1 else f"{view}/{name}"
+
+    def fields(self, view: str | None = None, columns: Columns | None = None) -> Fields:
+        """The fields that ``view=`` and ``columns=`` select."""
+        scope = self._scope(view)
+        if columns is None:
+            return tuple(scope)
+        return tuple(self._field(scope, view, column) for column in columns)
+
+    def matching(self, view: str | None, columns: Sequence[int | str]) -> Fields:
+        """The fields of those columns that exist; a name in several views gives each."""
+        scope = self._scope(view)
+        found = (
+            self._named(scope, column)
+            if isinstance(column, str)
+            else [self._field(scope, view, column)]
+            for column in columns
+        )
+        return tuple(dict.fromkeys(number for numbers in found for number in numbers))
+
+    @cached_property
+    def _view_positions(self) -> dict[str, int]:
+        return {view.name: position for position, view in enumerate(self.views)}
+
+    def _scope(self, view: str | None) -> range:
+        if view is None:
+            return range(self.starts[-1])
+        if view not in self._view_positions:
+            way_out = suggestion(view, self._view_positions)
+            if self.is_plain:
+                way_out = f"X is a single table: pass Views({view}=..., ...), or use columns=."
+            raise ValueError(f"There is no view {view!r}. {way_out}")
+        position = self._view_positions[view]
+        return range(self.starts[position], self.starts[position + 1])
+
+    def _views_in(self, scope: range) -> range:
+        return range(self.owners[scope[0]], self.owners[scope[-1]] + 1)
+
+    def _named(self, scope: range, name: str) -> list[int]:
+        return [
+            int(self.starts[owner]) + self.views[owner].positions[name]
+            for owner in self._views_in(scope)
+            if name in self.views[owner].positions
+        ]
+
+    def _field(self, scope: range, view: str | None, column: int | str) -> int:
+        if isinstance(column, str):
+            return self._named_field(scope, view, column)
+        if not -len(scope) <= column < len(scope):
+            raise ValueError(
+                f"There is no column {column}: {_place(view)} has {len(scope)} columns, "
+                "counted from 0. Integers are positions; give names as strings."
+            )
+        return scope[column]
+
+    def _named_field(self, scope: range, view: str | None, name: str) -> int:
+        found = self._named(scope, name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            views = listed(self.view_names(tuple(found)))
+            raise ValueError(f"Column {name!r} is in the views {views}. Say which with view=.")
+        known = [known for owner in self._views_in(scope) for known in self.views[owner].positions]
+        way_out = "It has no column names: use positions, or pass a DataFrame."
+        raise ValueError(
+            f"There is no column {name!r} in {_place(view)}. "
+            + (suggestion(name, known) if known else way_out)
+        )
+
+
+def _place(view: str | None) -> str:
+    return "X" if view is None else f"view {view!r}"

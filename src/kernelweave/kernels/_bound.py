@@ -1,0 +1,130 @@
+"""Kernels tied to their input, as banks and fitted models hold them."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from kernelweave._data.layout import Fields
+from kernelweave._data.samples import GramRows, Samples
+from kernelweave._typing import Matrix, Vector
+from kernelweave.kernels._base import Composite, Kernel
+from kernelweave.kernels._formulas import Formula, FormulaKernel
+
+
+@dataclass(frozen=True)
+class Bound(Kernel):
+    """A kernel on given fields. Its methods take whole samples, and select from them."""
+
+    kernel: Kernel
+    fields: Fields
+
+    def __call__(self, A: Samples, B: Samples) -> Matrix:
+        values = self.kernel(self.select(A), self.select(B))
+        if np.shape(values) != (len(A), len(B)):
+            raise ValueError(
+                f"Kernel {self._describe()!r} returned the shape {np.shape(values)} for {len(A)} "
+                f"and {len(B)} samples. __call__(A, B) must return one value for each pair."
+            )
+        return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
+
+    def diagonal(self, A: Samples) -> Vector:
+        return np.asarray(self.kernel.diagonal(self.select(A)), dtype=float)
+
+    def features(self, A: Samples) -> Any:
+        if type(self.kernel).features is Kernel.features:
+            return None
+        return self.kernel.features(self.select(A))
+
+    def fit(self, A: Samples, sample_weight: Vector | None = None) -> Kernel:
+        if not self.kernel._learns():
+            return self
+        fitted = self.kernel.fit(self.select(A), sample_weight)
+        if not isinstance(fitted, Kernel):
+            raise TypeError(f"{type(self.kernel).__name__}.fit must return the fitted kernel.")
+        return Bound(fitted, self.fields)
+
+    def select(self, samples: Samples) -> Any:
+        """The kernel's input, in the form that it reads."""
+        reads, first = self.kernel.reads, self.fields[0]
+        if reads == "ids":
+            return _ids(samples, self.kernel)
+        if reads == "gram":
+            return samples.gram(first)
+        holds_objects = len(self.fields) == 1 and first in samples.layout.non_numeric
+        if holds_objects and not isinstance(self.kernel, FormulaKernel):
+            view, position = samples.layout.locate(first)
+            if reads == "objects" or position in view.opaque:
+                return samples.objects(first)
+        if reads == "objects":
+            raise ValueError(
+                f"Kernel {self._describe()!r} reads one column of strings or other objects. "
+                "Point it at one with view= or columns=."
+            )
+        return samples.numbers(self.fields, scaled=reads == "scaled")
+
+    def _formula(self) -> Formula | None:
+        return self.kernel._formula() if self.kernel.reads == "scaled" else None
+
+    def _describe(self) -> str:
+        return self.kernel._describe()
+
+
+@dataclass(frozen=True)
+class Given(Kernel):
+    """One of the matrices that were passed as X."""
+
+    reads: ClassVar[Literal["gram"]] = "gram"
+
+    def __call__(self, A: GramRows, B: GramRows) -> Matrix:
+        return A.against(B)
+
+    def diagonal(self, A: GramRows) -> Vector:
+        return A.matrix[A.rows, A.rows]
+
+    def _describe(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class Foreign(Kernel):
+    """A function of two sets of samples, or an object that acts as a kernel, made into one."""
+
+    function: Any = field(repr=False)
+
+    def __call__(self, A: Any, B: Any) -> Matrix:
+        return self.function(A, B)
+
+    def diagonal(self, A: Any) -> Vector:
+        return getattr(self.function, "diagonal", super().diagonal)(A)
+
+    def features(self, A: Any) -> Any:
+        return getattr(self.function, "features", super().features)(A)
+
+    def fit(self, A: Any, sample_weight: Vector | None = None) -> Kernel:
+        has_fit = hasattr(self.function, "fit")
+        return Foreign(self.function.fit(A, sample_weight)) if has_fit else self
+
+    def _describe(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__).lower()
+
+
+def leaves(kernel: Kernel) -> list[Any]:
+    """The kernels within a composite that read an input themselves."""
+    if not isinstance(kernel, Composite):
+        return [kernel]
+    return [leaf for operand in kernel._operands().values() for leaf in leaves(operand)]
+
+
+def fields_of(kernel: Kernel) -> Fields:
+    """Every field that a bound kernel reads."""
+    return tuple(dict.fromkeys(number for leaf in leaves(kernel) for number in leaf.fields))
+
+
+def _ids(samples: Samples, kernel: Kernel) -> np.ndarray:
+    if samples.ids is None:
+        raise ValueError(
+            f"Kernel {kernel._describe()!r} looks samples up by their index, and a plain array "
+            "has none. Pass X as Views or as a DataFrame."
+        )
+    return samples.ids

@@ -1,0 +1,144 @@
+"""Families that put a kernel on each view, column or group of columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from kernelweave._data.layout import Columns
+from kernelweave._wording import listed
+from kernelweave.kernels._base import as_columns
+from kernelweave.kernels._terms import Family, Scope, Term, Training, expand, first_leaf
+
+
+@dataclass(frozen=True)
+class ScopeFamily(Family):
+    """A family that divides up the columns that its kernel selects."""
+
+    def _expand(self, training: Training, scope: Scope | None) -> Iterator[Term]:
+        for part in self._scopes(training, scope or training.scope_of(first_leaf(self))):
+            yield from expand(self.kernel, training, part)
+
+    def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class EachView(ScopeFamily):
+    def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
+        layout = training.layout
+        for owner, positions in layout.split(whole.fields).items():
+            fields = tuple(int(layout.starts[owner]) + position for position in positions)
+            yield Scope(fields, whole.label if layout.is_plain else layout.views[owner].name)
+
+
+@dataclass(frozen=True)
+class EachColumn(ScopeFamily):
+    def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
+        return (Scope((number,), training.layout.field_name(number)) for number in whole.fields)
+
+
+@dataclass(frozen=True)
+class EachGroup(ScopeFamily):
+    groups: Mapping[str, Columns]
+    min_size: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.groups, Mapping) or not self.groups:
+            raise TypeError("groups must be a dict from each group's name to its columns.")
+        if not isinstance(self.min_size, Integral) or self.min_size < 1:
+            raise ValueError(f"min_size must be a positive integer, not {self.min_size!r}.")
+        groups = {
+            str(name): as_columns(members) if isinstance(members, Integral) or len(members) else ()
+            for name, members in self.groups.items()
+        }
+        object.__setattr__(self, "groups", groups)
+
+    def __repr__(self) -> str:
+        return f"per_group({self.kernel!r}, <{len(self.groups)} groups>, min_size={self.min_size})"
+
+    def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
+        layout, view, allowed = training.layout, first_leaf(self).view, set(whole.fields)
+        if len(views := layout.view_names(whole.fields)) == 1 and len(layout.views) > 1:
+            view = views[0]
+        found = False
+        for name, members in self.groups.items():
+            fields = tuple(number for number in layout.matching(view, members) if number in allowed)
+            if len(fields) >= self.min_size:
+                found = True
+                yield Scope(fields, layout.qualified(view, name))
+        if not found:
+            raise ValueError(
+                f"No group has {self.min_size} or more of its columns in {whole.label}. The first "
+                f"group names {listed(next(iter(self.groups.values())), 3)}, and the data has "
+                f"{listed([layout.field_name(number) for number in whole.fields], 3)}. Spell "
+                "them alike, or lower min_size."
+            )
+
+
+def per_view(kernel: Any) -> Family:
+    """One kernel for each view.
+
+    Parameters
+    ----------
+    kernel : Kernel, family or list of them
+
+    Returns
+    -------
+    family
+        For an estimator's ``kernels``.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> family = k.per_view([k.Linear(), k.Gaussian()])
+    """
+    return EachView(kernel)
+
+
+def per_column(kernel: Any) -> Family:
+    """One kernel for each of the columns that ``kernel`` selects.
+
+    Parameters
+    ----------
+    kernel : Kernel, family or list of them
+        In a list, the first one's ``view`` and ``columns`` hold for all. In a sum or product,
+        operands that select other columns than the first keep them.
+
+    Returns
+    -------
+    family
+        For an estimator's ``kernels``.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> family = k.per_column(k.Gaussian(view="clinic"))
+    """
+    return EachColumn(kernel)
+
+
+def per_group(kernel: Any, groups: Mapping[str, Sequence[int | str]], min_size: int = 1) -> Family:
+    """One kernel for each group of columns. Groups may overlap.
+
+    Parameters
+    ----------
+    kernel : Kernel, family or list of them
+    groups : dict from str to columns
+        Names that the data lacks are passed over, as most gene sets have some.
+    min_size : int, default=1
+        Groups with fewer columns in the data get no kernel.
+
+    Returns
+    -------
+    family
+        For an estimator's ``kernels``.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> pathways = {"apoptosis": ["BAX", "TP53"], "repair": ["BRCA1", "TP53"]}
+    >>> family = k.per_group(k.Linear(view="mrna"), pathways)
+    """
+    return EachGroup(kernel, groups, min_size)  # type: ignore[arg-type]

@@ -1,0 +1,83 @@
+"""Kernels that are a simple function of one distance or inner product.
+
+Stating them as a `Formula` lets a bank share that matrix among kernels and evaluate them in
+compiled loops. The NumPy versions here serve single blocks.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import manhattan_distances
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from kernelweave._typing import Matrix, Vector
+from kernelweave.kernels._base import Kernel
+
+Metric: TypeAlias = Literal["inner", "squared", "manhattan"]
+
+
+class Formula(NamedTuple):
+    """exp(gain·t) at degree 0, and otherwise (gain·t + offset)^degree, of a metric's value t."""
+
+    metric: Metric
+    gain: float
+    offset: float = 0.0
+    degree: int = 0
+
+    def profile(self, values: Any) -> Any:
+        if self.degree == 0:
+            return np.exp(self.gain * values)
+        return (self.gain * values + self.offset) ** self.degree
+
+
+@dataclass(frozen=True)
+class FormulaKernel(Kernel):
+    """A kernel that is defined by its formula."""
+
+    def __call__(self, A: Any, B: Any) -> Matrix:
+        formula = self._definition()
+        return formula.profile(pairwise(formula.metric, as_floats(A), as_floats(B)))
+
+    def diagonal(self, A: Any) -> Vector:
+        if (formula := self._formula()) is None:
+            return super().diagonal(A)
+        return formula.profile(self_values(formula.metric, as_floats(A)))
+
+    def _definition(self) -> Formula:
+        raise NotImplementedError
+
+    def _formula(self) -> Formula | None:
+        # A user's subclass that computes something else must not take the compiled path.
+        return self._definition() if type(self).__call__ is FormulaKernel.__call__ else None
+
+
+def as_floats(A: Any) -> Any:
+    """A float64 array or CSR matrix, so that small integer types cannot overflow."""
+    return sparse.csr_array(A, dtype=float) if sparse.issparse(A) else np.asarray(A, dtype=float)
+
+
+def pairwise(metric: Metric, A: Any, B: Any) -> Matrix:
+    """A metric between all rows of A and all rows of B."""
+    if metric == "manhattan":
+        return manhattan_distances(A, B)
+    is_dense = isinstance(A, np.ndarray) and isinstance(B, np.ndarray)
+    if metric == "inner":
+        return A @ B.T if is_dense else safe_sparse_dot(A, B.T, dense_output=True)
+    if is_dense:
+        # Far from the origin, ‖a‖² + ‖b‖² − 2a·b would cancel. Two more columns add the norms
+        # within the product, which saves passes over the result.
+        centre = B.mean(axis=0)
+        A, B = A - centre, B - centre
+        left = np.column_stack([-2 * A, row_norms(A, squared=True), np.ones(len(A))])
+        values = left @ np.column_stack([B, np.ones(len(B)), row_norms(B, squared=True)]).T
+    else:
+        values = row_norms(A, squared=True)[:, None] - 2 * pairwise("inner", A, B)
+        values += row_norms(B, squared=True)
+    return np.maximum(values, 0.0, out=values)
+
+
+def self_values(metric: Metric, A: Any) -> Vector:
+    """A metric between each row and itself."""
+    return row_norms(A, squared=True) if metric == "inner" else np.zeros(A.shape[0])

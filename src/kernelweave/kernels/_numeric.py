@@ -1,0 +1,185 @@
+"""The classical kernels on vectors of numbers."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from kernelweave._typing import Matrix, Vector
+from kernelweave.kernels._base import Kernel, require_number
+from kernelweave.kernels._formulas import Formula, FormulaKernel, as_floats, pairwise
+
+_COLUMNS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Linear(FormulaKernel):
+    """x·z.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> k.Linear()([[1, 2]], [[3, 4]]).item()
+    11.0
+    """
+
+    def features(self, A: Any) -> Any:
+        return as_floats(A) if self._formula() else None
+
+    def _definition(self) -> Formula:
+        return Formula("inner", 1.0, degree=1)
+
+
+@dataclass(frozen=True)
+class Polynomial(FormulaKernel):
+    """(x·z + offset)^degree.
+
+    Parameters
+    ----------
+    degree : int, default=2
+    offset : float, default=1.0
+        At 0, only products of exactly ``degree`` columns remain.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> k.Polynomial(degree=2)([[1, 2]], [[3, 4]]).item()
+    144.0
+    """
+
+    degree: int = 2
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.degree, Integral) or self.degree < 1:
+            raise ValueError(
+                f"The degree of Polynomial must be a positive integer, not {self.degree!r}."
+            )
+        require_number(self, "offset", allow_zero=True)
+
+    def _definition(self) -> Formula:
+        return Formula("inner", 1.0, self.offset, self.degree)
+
+    def _describe(self) -> str:
+        offset = "" if self.offset == 1 else f", offset={self.offset:.3g}"
+        return f"{type(self).__name__.lower()}(degree={self.degree}{offset})"
+
+
+@dataclass(frozen=True)
+class Cosine(Kernel):
+    """x·z / (‖x‖ ‖z‖), and 0 where either is zero.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> k.Cosine()([[3, 4]], [[5, 0]]).item()
+    0.6
+    """
+
+    def __call__(self, A: Any, B: Any) -> Matrix:
+        return pairwise("inner", self.features(A), self.features(B))
+
+    def features(self, A: Any) -> Any:
+        return normalize(as_floats(A))
+
+
+@dataclass(frozen=True)
+class DistanceKernel(FormulaKernel):
+    """A kernel that decays with distance, over a width that it can learn."""
+
+    width: float | None = None
+    stretch: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number(self, "stretch")
+        if self.width is not None:
+            require_number(self, "width")
+
+    def fit(self, A: Any, sample_weight: Vector | None = None) -> Kernel:
+        if self.width is not None:
+            return self
+        A = as_floats(A)
+        weights = np.ones(A.shape[0]) if sample_weight is None else np.asarray(sample_weight)
+        width = self._typical_width(A, weights / weights.sum()) or 1.0
+        return replace(self, width=self.stretch * width, stretch=1.0)
+
+    def _learns(self) -> bool:
+        return self.width is None or type(self).fit is not DistanceKernel.fit
+
+    def _typical_width(self, A: Any, shares: Vector) -> float:
+        raise NotImplementedError
+
+    def _full_width(self) -> float:
+        if self.width is None:
+            raise ValueError(f"This {type(self).__name__} has no width. Give one, or call fit(A).")
+        return self.width * self.stretch
+
+
+@dataclass(frozen=True)
+class Gaussian(DistanceKernel):
+    """exp(−‖x − z‖² / 2 width²).
+
+    Parameters
+    ----------
+    width : float, optional
+        By default, 2 width² is the mean squared distance between training samples. On
+        standardised data that makes the width the square root of the number of columns.
+    stretch : float, default=1.0
+        Multiplies the width, so that ``Gaussian(stretch=0.5)`` is half as wide as the default.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> k.Gaussian().fit([[0.0], [4.0]]).width
+    2.0
+    """
+
+    def _definition(self) -> Formula:
+        return Formula("squared", -0.5 / self._full_width() ** 2)
+
+    def _typical_width(self, A: Any, shares: Vector) -> float:
+        if sparse.issparse(A):
+            return float(np.sqrt(mean_variance_axis(A, 0, shares)[1].sum()))
+        # Measuring from one of the rows makes the spread of equal rows exactly zero.
+        A = A - A[0]
+        return float(np.sqrt((shares @ np.square(A - shares @ A)).sum()))
+
+
+@dataclass(frozen=True)
+class Laplacian(DistanceKernel):
+    """exp(−‖x − z‖₁ / width).
+
+    Parameters
+    ----------
+    width : float, optional
+        By default, the mean of ‖x − z‖₁ between training samples.
+    stretch : float, default=1.0
+        Multiplies the width.
+
+    Examples
+    --------
+    >>> from kernelweave import kernels as k
+    >>> k.Laplacian().fit([[0.0], [4.0]]).width
+    2.0
+    """
+
+    def _definition(self) -> Formula:
+        return Formula("manhattan", -1.0 / self._full_width())
+
+    def _typical_width(self, A: Any, shares: Vector) -> float:
+        # A gap between neighbouring values lies between every pair with one value on each side.
+        total = 0.0
+        for start in range(0, A.shape[1], _COLUMNS_AT_ONCE):
+            block = A[:, start : start + _COLUMNS_AT_ONCE]
+            block = block.toarray() if sparse.issparse(block) else block
+            order = np.argsort(block, axis=0)
+            below = np.cumsum(shares[order], axis=0)[:-1]
+            gaps = np.diff(np.take_along_axis(block, order, axis=0), axis=0)
+            total += 2 * float(np.sum(gaps * below * (1 - below)))
+        return total

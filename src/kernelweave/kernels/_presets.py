@@ -1,0 +1,65 @@
+"""The sets of kernels that an estimator's ``kernels`` can name."""
+
+from collections.abc import Callable, Iterator
+
+from kernelweave._data.layout import Fields
+from kernelweave.kernels._bound import Given
+from kernelweave.kernels._families import EachColumn, EachView
+from kernelweave.kernels._numeric import Gaussian, Linear, Polynomial
+from kernelweave.kernels._terms import Scope, Term, Training, expand
+
+#: The bank of Rakotomamonjy et al. (2008), with the widths of their toolbox.
+SIMPLEMKL_SHAPES = (
+    *(Gaussian(width) for width in (0.5, 1.0, 2.0, 5.0, 7.0, 10.0, 12.0, 15.0, 17.0, 20.0)),
+    Linear(),
+    Polynomial(2),
+    Polynomial(3),
+)
+_WHOLE_SHAPES = tuple(Gaussian(stretch=stretch) for stretch in (0.5, 1.0, 2.0))
+_COLUMN_SHAPES = (Gaussian(stretch=0.5), Gaussian(stretch=2.0))
+#: A single table with more columns than this gets no kernel for each by default.
+_MOST_COLUMNS = 200
+
+
+def default(training: Training) -> Iterator[Term]:
+    """Three Gaussians on each view and, for a single table, two on each of its columns."""
+    yield from expand(EachView(_WHOLE_SHAPES), training)
+    layout, fields = training.layout, training.everything.fields
+    if len(layout.split(fields)) == 1 and 1 < len(fields) <= _MOST_COLUMNS:
+        for number in fields:
+            # Where all distances are equal, a second width would be the same kernel again.
+            shapes = _COLUMN_SHAPES[-1:] if _is_nominal(training, (number,)) else _COLUMN_SHAPES
+            yield from expand(shapes, training, Scope((number,), layout.field_name(number)))
+
+
+def linear(training: Training) -> Iterator[Term]:
+    """A linear kernel on each view or, for a single table, on each column."""
+    is_single = len(training.layout.split(training.everything.fields)) == 1
+    return expand(EachColumn(Linear()) if is_single else EachView(Linear()), training)
+
+
+def simplemkl(training: Training) -> Iterator[Term]:
+    """The paper's 13 kernels on all columns, and then on each column in turn."""
+    return expand([SIMPLEMKL_SHAPES, EachColumn(SIMPLEMKL_SHAPES)], training)
+
+
+def precomputed(training: Training) -> Iterator[Term]:
+    """Each of the matrices in X."""
+    return expand(EachView(Given()), training)
+
+
+PRESETS: dict[str | None, Callable[[Training], Iterator[Term]]] = {
+    None: default,
+    "linear": linear,
+    "simplemkl": simplemkl,
+    "precomputed": precomputed,
+}
+
+
+def _is_nominal(training: Training, fields: Fields) -> bool:
+    """Whether a column is categorical, or takes no more than two values."""
+    if fields[0] in training.layout.non_numeric:
+        return True
+    column = training.samples.numbers(fields, scaled=False)
+    column = column.toarray() if hasattr(column, "toarray") else column
+    return bool(((column == column.min()) | (column == column.max())).all())
