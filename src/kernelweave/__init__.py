@@ -9,12 +9,16 @@ __version__ = "0.1.0"
 _MODULES = ("kernels",)
 _HOMES = {
     "Views": "_data.views",
+    "read_gene_sets": "_io.gene_sets",
+    "read_views": "_io.reading",
 }
 __all__ = [*_HOMES, *_MODULES]
 
 if TYPE_CHECKING:
     from kernelweave import kernels as kernels
     from kernelweave._data.views import Views as Views
+    from kernelweave._io.gene_sets import read_gene_sets as read_gene_sets
+    from kernelweave._io.reading import read_views as read_views
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,32 @@
+"""Parquet files, read by pyarrow."""
+
+import pandas as pd
+
+from kernelweave._data.ids import surely_ids
+from kernelweave._io.faults import optional, parsing, require_bytes, require_size
+from kernelweave._io.source import Source
+from kernelweave._io.table import Table, frame_table
+
+
+def read(source: Source) -> list[Table]:
+    parquet = optional("pyarrow.parquet", source.origin)
+    with source.open() as stream, parsing(source.origin, "Parquet"):
+        file = parquet.ParquetFile(stream)
+        layout = file.metadata
+        groups = [layout.row_group(at) for at in range(layout.num_row_groups)]
+        rows = max(layout.num_rows, sum(group.num_rows for group in groups))
+        require_size(source.origin, rows, layout.num_columns)
+        unpacked = sum(group.total_byte_size for group in groups)
+        require_bytes(source.origin, unpacked, source.path.stat().st_size)
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+        frame = _with_index_first(frame)
+    return [frame_table(source.view_name, source.origin, frame)]
+
+
+def _with_index_first(frame: pd.DataFrame) -> pd.DataFrame:
+    """A stored index becomes the first column, as it does in a CSV file."""
+    if isinstance(frame.index, pd.MultiIndex):
+        return frame.reset_index()
+    if not surely_ids(frame.index) or frame.index.name in frame.columns:
+        return frame
+    return frame.reset_index(names=frame.index.name or [""])
