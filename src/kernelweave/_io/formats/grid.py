@@ -81,15 +81,15 @@ class Grid:
 
     def numbers(self, decimal: str | None) -> Matrix:
         """Every cell as a number: NaN if it is missing, and infinity if it needs a closer look."""
-        numbers = np.empty((len(self.rows), self.rows[0].count(JOINT) + 1))
-        step = max(1, _CACHED_CELLS // numbers.shape[1])
+        width = self.rows[0].count(JOINT) + 1
+        numbers, step = np.empty((len(self.rows), width)), max(1, _CACHED_CELLS // width)
         words: dict[str, float] = {}
         for start in range(0, len(self.rows), step):
             # Python reads 1_2 as twelve, and no other program does.
             text = JOINT.join(self.rows[start : start + step]).replace("_", "x")
             if decimal != ".":
                 text = text.replace(".", "x").replace(",", "." if decimal else "x")
-            numbers[start : start + step].flat = _floats(text.split(JOINT), words)
+            numbers[start : start + step] = _floats(text.split(JOINT), words).reshape(-1, width)
         return numbers
 
 
