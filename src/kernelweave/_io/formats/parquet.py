@@ -19,8 +19,7 @@ def read(source: Source) -> list[Table]:
         unpacked = sum(group.total_byte_size for group in groups)
         require_bytes(source.origin, unpacked, source.path.stat().st_size)
         frame = file.read(use_threads=False).to_pandas(use_threads=False)
-        frame = _with_index_first(frame)
-    return [frame_table(source.view_name, source.origin, frame)]
+        return [frame_table(source.view_name, source.origin, _with_index_first(frame))]
 
 
 def _with_index_first(frame: pd.DataFrame) -> pd.DataFrame:
