@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
-_MODULES = ("kernels",)
+_MODULES = ("kernels", "losses", "solvers")
 _HOMES = {
+    "MKLClassifier": "_estimators.classifier",
+    "MKLOneClass": "_estimators.one_class",
+    "MKLRegressor": "_estimators.regressor",
     "Views": "_data.views",
+    "load": "_io.model_file",
+    "save": "_io.model_file",
     "read_gene_sets": "_io.gene_sets",
     "read_views": "_io.reading",
 }
@@ -16,8 +21,15 @@ __all__ = [*_HOMES, *_MODULES]
 
 if TYPE_CHECKING:
     from kernelweave import kernels as kernels
+    from kernelweave import losses as losses
+    from kernelweave import solvers as solvers
     from kernelweave._data.views import Views as Views
+    from kernelweave._estimators.classifier import MKLClassifier as MKLClassifier
+    from kernelweave._estimators.one_class import MKLOneClass as MKLOneClass
+    from kernelweave._estimators.regressor import MKLRegressor as MKLRegressor
     from kernelweave._io.gene_sets import read_gene_sets as read_gene_sets
+    from kernelweave._io.model_file import load as load
+    from kernelweave._io.model_file import save as save
     from kernelweave._io.reading import read_views as read_views
 
 

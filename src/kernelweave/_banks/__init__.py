@@ -1,0 +1,1 @@
+"""M fitted kernels behind a few products, whichever way each one is stored."""

@@ -84,6 +84,10 @@ class Layout:
             for position in (*view.categories, *view.opaque)
         )
 
+    @cached_property
+    def has_sparse_views(self) -> bool:
+        return any(view.is_sparse for view in self.views)
+
     @property
     def is_precomputed(self) -> bool:
         return self.views[0].gram_size is not None

@@ -1,0 +1,1 @@
+"""The sets that the kernel weights may lie in."""

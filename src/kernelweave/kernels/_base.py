@@ -105,6 +105,10 @@ class Kernel:
         # A kernel is immutable, and may hold a large matrix that is better not copied.
         return self
 
+    def _is_surely_positive(self) -> bool:
+        """Whether it is known to be positive semi-definite, and so needs no check."""
+        return type(self).__module__.startswith("kernelweave.")
+
     def _learns(self) -> bool:
         """Whether `fit` may do anything, and so needs its input to be prepared."""
         return type(self).fit is not Kernel.fit
@@ -135,6 +139,9 @@ class Composite(Kernel):
     def _operands(self) -> dict[str, Kernel]:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Kernel)}
+
+    def _is_surely_positive(self) -> bool:
+        return all(operand._is_surely_positive() for operand in self._operands().values())
 
     def _map(self, function: Callable[[Kernel], Kernel]) -> Self:
         changes: dict[str, Any] = {name: function(k) for name, k in self._operands().items()}

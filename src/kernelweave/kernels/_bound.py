@@ -63,6 +63,9 @@ class Bound(Kernel):
             )
         return samples.numbers(self.fields, scaled=reads == "scaled")
 
+    def _is_surely_positive(self) -> bool:
+        return self.kernel._is_surely_positive()
+
     def _formula(self) -> Formula | None:
         return self.kernel._formula() if self.kernel.reads == "scaled" else None
 
@@ -81,6 +84,9 @@ class Given(Kernel):
 
     def diagonal(self, A: GramRows) -> Vector:
         return A.matrix[A.rows, A.rows]
+
+    def _is_surely_positive(self) -> bool:
+        return False
 
     def _describe(self) -> str:
         return ""
@@ -104,6 +110,9 @@ class Foreign(Kernel):
     def fit(self, A: Any, sample_weight: Vector | None = None) -> Kernel:
         has_fit = hasattr(self.function, "fit")
         return Foreign(self.function.fit(A, sample_weight)) if has_fit else self
+
+    def _is_surely_positive(self) -> bool:
+        return False
 
     def _describe(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__).lower()

@@ -62,20 +62,32 @@ def pairwise(metric: Metric, A: Any, B: Any) -> Matrix:
     """A metric between all rows of A and all rows of B."""
     if metric == "manhattan":
         return manhattan_distances(A, B)
+    if metric == "squared":
+        values = pairwise(*product_form(metric, A, B))
+        return np.maximum(values, 0.0, out=values)
+    if isinstance(A, np.ndarray) and isinstance(B, np.ndarray):
+        return A @ B.T
+    return safe_sparse_dot(A, B.T, dense_output=True)
+
+
+def product_form(metric: Metric, A: Any, B: Any) -> tuple[Metric, Any, Any]:
+    """The same values as an inner product where that is possible, since BLAS is fastest.
+
+    ‖a − b‖² is the inner product of (−2a, ‖a‖², 1) and (b, 1, ‖b‖²).
+    """
+    if metric != "squared":
+        return metric, A, B
     is_dense = isinstance(A, np.ndarray) and isinstance(B, np.ndarray)
-    if metric == "inner":
-        return A @ B.T if is_dense else safe_sparse_dot(A, B.T, dense_output=True)
     if is_dense:
-        # Far from the origin, ‖a‖² + ‖b‖² − 2a·b would cancel. Two more columns add the norms
-        # within the product, which saves passes over the result.
+        # Far from the origin, the three terms would cancel.
         centre = B.mean(axis=0)
         A, B = A - centre, B - centre
-        left = np.column_stack([-2 * A, row_norms(A, squared=True), np.ones(len(A))])
-        values = left @ np.column_stack([B, np.ones(len(B)), row_norms(B, squared=True)]).T
-    else:
-        values = row_norms(A, squared=True)[:, None] - 2 * pairwise("inner", A, B)
-        values += row_norms(B, squared=True)
-    return np.maximum(values, 0.0, out=values)
+    left = [-2 * A, row_norms(A, squared=True)[:, None], np.ones((A.shape[0], 1))]
+    right = [B, np.ones((B.shape[0], 1)), row_norms(B, squared=True)[:, None]]
+    if is_dense:
+        return "inner", np.hstack(left), np.hstack(right)
+    A, B = (sparse.hstack(list(map(sparse.csr_array, side)), "csr") for side in (left, right))
+    return "inner", A, B
 
 
 def self_values(metric: Metric, A: Any) -> Vector:

@@ -32,6 +32,11 @@ def default(training: Training) -> Iterator[Term]:
             yield from expand(shapes, training, Scope((number,), layout.field_name(number)))
 
 
+def one_class_default(training: Training) -> Iterator[Term]:
+    """One Gaussian on each view. Given several widths, one-class weights run to the widest."""
+    return expand(EachView(Gaussian()), training)
+
+
 def linear(training: Training) -> Iterator[Term]:
     """A linear kernel on each view or, for a single table, on each column."""
     is_single = len(training.layout.split(training.everything.fields)) == 1
@@ -48,8 +53,7 @@ def precomputed(training: Training) -> Iterator[Term]:
     return expand(EachView(Given()), training)
 
 
-PRESETS: dict[str | None, Callable[[Training], Iterator[Term]]] = {
-    None: default,
+PRESETS: dict[str, Callable[[Training], Iterator[Term]]] = {
     "linear": linear,
     "simplemkl": simplemkl,
     "precomputed": precomputed,

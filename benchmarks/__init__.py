@@ -1,0 +1,1 @@
+"""Benchmarks and reproductions. They read data sets from the folder in KERNELWEAVE_DATA."""

@@ -1,0 +1,141 @@
+"""The M kernels of a fit, scaled, behind the few products that solvers need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from kernelweave._banks.combined import Combined, Summand
+from kernelweave._banks.planning import MOST_STORED_BASES, Part, Planner
+from kernelweave._banks.resources import Resources
+from kernelweave._banks.store import Coefficients, Store
+from kernelweave._data.samples import Samples
+from kernelweave._typing import Indices, Mask, Matrix, Vector
+from kernelweave.kernels._base import Kernel
+
+#: A kernel whose variance is below this share of its mean diagonal is constant to rounding.
+_CONSTANT = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    """K_m is ``scales[m]`` times ``kernels[m]`` on the samples.
+
+    Coefficients have the shape (n, n_problems). A row whose coefficients are always zero takes
+    no part in training but still gets its scores, which is how one-vs-one problems and
+    validation rows share a bank.
+    """
+
+    kernels: Sequence[Kernel]
+    samples: Samples
+    resources: Resources
+    parts: tuple[Part, ...]
+    #: Zero for a kernel that is constant, and so carries nothing.
+    scales: Vector
+    #: Z, of shape (rank, n), for the kernel ZᵀZ that is in every combination at weight 1.
+    covariates: Matrix | None = None
+    #: The scaled kernels' means and variances over the training samples, once normalised.
+    means: Vector = field(default_factory=lambda: np.empty(0))
+    variances: Vector = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, kernels: Sequence[Kernel], samples: Samples, resources: Resources) -> "Bank":
+        """Store bound kernels, unscaled."""
+        parts = tuple(Planner(kernels, samples, resources).parts())
+        return cls(kernels, samples, resources, parts, np.ones(len(kernels)))
+
+    def normalized(self, normalize: str | None, sample_weight: Vector) -> "Bank":
+        """Scale each kernel to unit variance or trace over the weighted samples, or not at all."""
+        total, everything = sample_weight.sum(), np.arange(self.size)
+        traces = np.empty(self.size)
+        for store, own, places in self._split(everything):
+            traces[places] = store.traces(own, sample_weight)
+        unscaled = replace(self, scales=np.ones(self.size))
+        means = unscaled.quadratic_forms(sample_weight[:, None] / total)
+        variances = traces / total - means
+        if not np.isfinite(variances).all():
+            culprit = self.kernels[int(np.argmin(np.isfinite(variances)))]._describe()
+            raise ValueError(
+                f"Kernel {culprit!r} has values that are NaN or infinite. Correct it or, if it "
+                "overflows, standardise its input."
+            )
+        divisors = {"variance": variances, "trace": traces}.get(normalize or "", np.ones(self.size))
+        is_constant = variances <= _CONSTANT * traces / total
+        scales = 1 / np.where(is_constant, np.inf, divisors)
+        return replace(self, scales=scales, means=scales * means, variances=scales * variances)
+
+    def subset(self, kernels: Indices) -> "Bank":
+        """A bank of some kernels alone, stored anew."""
+        chosen = Bank.of([self.kernels[m] for m in kernels], self.samples, self.resources)
+        return replace(chosen, scales=self.scales[kernels], covariates=self.covariates)
+
+    @property
+    def size(self) -> int:
+        return len(self.kernels)
+
+    @cached_property
+    def all_rows(self) -> Indices:
+        return np.arange(len(self.samples))
+
+    @cached_property
+    def informative(self) -> Mask:
+        """Which kernels may be given weight."""
+        return self.scales > 0
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether a pass over all kernels costs far more than solving for a few hundred."""
+        dense = sum(len(members) for store, members in self.parts if store.ranks is None)
+        return dense > MOST_STORED_BASES
+
+    def combine(self, weights: Vector) -> Combined:
+        """The operator Σ d_m K_m, with the covariates' kernel."""
+        scaled = weights * self.scales
+        active = scaled.nonzero()[0]
+        summands = [
+            Summand(store, own, scaled[active[at]]) for store, own, at in self._split(active)
+        ]
+        return Combined(summands, self.covariates, self.all_rows, self.resources)
+
+    def quadratic_forms(self, a: Matrix, kernels: Indices | None = None) -> Vector:
+        """aᵀK_m a, summed over the problems, for all kernels or the given ones."""
+        coefficients = Coefficients.of(a)
+        scales = self.scales if kernels is None else self.scales[kernels]
+        forms = np.empty(len(scales))
+        for store, own, places in self._split(kernels):
+            forms[places] = store.quadratic_forms(own, coefficients)
+        return forms * scales
+
+    def covariate_form(self, a: Matrix) -> float:
+        """The same for the covariates' kernel."""
+        return 0.0 if self.covariates is None else float(np.square(self.covariates @ a).sum())
+
+    def inner_products(self, matrix: Matrix, rows: Indices) -> Vector:
+        """⟨K_m, matrix⟩ for all kernels, with a symmetric matrix on the given rows."""
+        products = np.empty(self.size)
+        for store, own, places in self._split(None):
+            products[places] = store.inner_products(own, rows, matrix)
+        return products * self.scales
+
+    def apply(self, kernels: Indices, a: Matrix, rows: Indices) -> np.ndarray:
+        """Some rows of K_m a for each given kernel, in the shape (kernels, problems, rows)."""
+        coefficients = Coefficients.of(a)
+        out = np.empty((len(kernels), a.shape[1], len(rows)))
+        for store, own, places in self._split(kernels):
+            out[places] = store.apply(own, coefficients, rows)
+        out *= self.scales[kernels][:, None, None]
+        return out
+
+    def _split(self, kernels: Indices | None) -> Iterator[tuple[Store, Indices, Indices]]:
+        """Each store with its own numbers for some of the kernels, and their places among them."""
+        if kernels is None:
+            for store, members in self.parts:
+                yield store, np.arange(len(members)), members
+            return
+        place_of = np.full(self.size, -1)
+        place_of[kernels] = np.arange(len(kernels))
+        for store, members in self.parts:
+            places = place_of[members]
+            if len(own := (places >= 0).nonzero()[0]):
+                yield store, own, places[own]

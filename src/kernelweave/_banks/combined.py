@@ -1,0 +1,146 @@
+"""The combined kernel K(d), as an operator that forms no more of its matrix than is asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelweave._banks.loops import mirror
+from kernelweave._banks.resources import Resources
+from kernelweave._banks.store import Coefficients, Store
+from kernelweave._banks.systems import CholeskySystem, IterativeSystem, SpanSystem, System
+from kernelweave._typing import Indices, Matrix, Vector
+
+#: Evaluating one kernel's entry takes about as long as this many rows of a factor do.
+_RANK_OF_DENSE = 40
+#: Forming the whole matrix is quicker than the calls that avoid it, up to this many operations.
+_SMALL_WORK = 25_000_000
+#: From this many rows, working in the span of thin factors beats working on the samples.
+_LEAST_ROWS_FOR_SPAN = 4000
+
+
+class Summand(NamedTuple):
+    """Some kernels of one store, with their weights."""
+
+    store: Store
+    kernels: Indices
+    weights: Vector
+
+
+class Combined:
+    """K(d) on the samples of a bank. Matrices that it returns must not be written to."""
+
+    def __init__(
+        self,
+        summands: Sequence[Summand],
+        covariates: Matrix | None,
+        all_rows: Indices,
+        resources: Resources,
+    ) -> None:
+        self._summands, self._covariates, self._all_rows = summands, covariates, all_rows
+        self.resources = resources
+        #: The most rows that a block may have.
+        self.most_rows = max(isqrt(resources.work_values), 16)
+        ranks = [s.store.ranks[s.kernels].sum() for s in summands if s.store.ranks is not None]
+        n_dense = sum(len(s.kernels) for s in summands if s.store.ranks is None)
+        self._rank = int(sum(ranks)) + (0 if covariates is None else len(covariates))
+        self._n_dense = n_dense
+        # The last block, since the next one that is asked for is usually part of it.
+        self._rows, self._block = all_rows[:0], np.empty((0, 0))
+        self._system: tuple[Indices, Vector, System] | None = None
+        if (self._rank + _RANK_OF_DENSE * n_dense) * len(all_rows) ** 2 <= _SMALL_WORK:
+            self.expect_reuse()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the whole matrix is at hand."""
+        return len(self._rows) == len(self._all_rows)
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether it is a factor with far fewer columns than there are samples."""
+        n = len(self._all_rows)
+        return self._has_span(n // 4) and n >= _LEAST_ROWS_FOR_SPAN
+
+    def expect_reuse(self) -> None:
+        """Form the whole matrix, if it fits and no thin factor serves better."""
+        if len(self._all_rows) <= self.most_rows and not self.is_thin:
+            self.block(self._all_rows)
+
+    @cached_property
+    def magnitude(self) -> float:
+        """The mean of the diagonal, from which the size of rounding errors follows."""
+        if len(self._rows):
+            return float(self._block.diagonal().mean())
+        rows = self._all_rows[:: max(len(self._all_rows) // 32, 1)]
+        return float(self._form(rows).diagonal().mean())
+
+    def block(self, rows: Indices) -> Matrix:
+        """The square block on some rows, which are in increasing order."""
+        if len(rows) <= len(self._rows):
+            places = np.searchsorted(self._rows, rows)
+            if (self._rows.take(places, mode="clip") == rows).all():
+                is_same = len(rows) == len(self._rows)
+                return self._block if is_same else self._block.take(places, 0).take(places, 1)
+        self._rows, self._block = rows[:0], np.empty((0, 0))
+        self._rows, self._block = rows, self._form(rows)
+        return self._block
+
+    def __matmul__(self, a: Matrix) -> Matrix:
+        """K(d) a, for a vector or a matrix."""
+        if self.is_whole:
+            return self._block @ a
+        columns = a.reshape(len(a), -1)
+        coefficients, out = Coefficients.of(columns), np.zeros(columns.shape[::-1])
+        for store, kernels, weights in self._summands if len(coefficients.support) else ():
+            out += store.product(kernels, weights, coefficients, self._all_rows)
+        if self._covariates is not None:
+            out += (self._covariates @ columns).T @ self._covariates
+        return out.T.reshape(a.shape)
+
+    def system(self, rows: Indices, shift: Vector) -> System:
+        """A solver for the block on some rows with ``shift`` added to its diagonal."""
+        if self._system is not None:
+            last_rows, last_shift, last = self._system
+            if np.array_equal(rows, last_rows) and np.array_equal(shift, last_shift):
+                return last
+            del last
+        self._system = None
+        self._system = rows, shift, (system := self._new_system(rows, shift))
+        return system
+
+    def _new_system(self, rows: Indices, shift: Vector) -> System:
+        if self._has_span(len(rows) // 2) and len(rows) > 500 and shift.min() > 0:
+            return SpanSystem(lambda part: self._factor(rows[part]), self._rank, shift)
+        if len(rows) <= self.most_rows:
+            return CholeskySystem(self.block(rows), shift)
+
+        def multiply(x: Matrix) -> Matrix:
+            full = np.zeros((len(self._all_rows), x.shape[1]))
+            full[rows] = x
+            return (self @ full)[rows]
+
+        return IterativeSystem(multiply, shift, self.resources.work_values // len(rows))
+
+    def _has_span(self, most_rank: int) -> bool:
+        return not self._n_dense and 0 < self._rank <= min(most_rank, self.most_rows)
+
+    def _factor(self, rows: Indices) -> Matrix:
+        pieces = [
+            store.factor(kernels, weights, rows) for store, kernels, weights in self._summands
+        ]
+        if self._covariates is not None:
+            pieces.append(self._covariates[:, rows])
+        return pieces[0] if len(pieces) == 1 else np.vstack(pieces)
+
+    def _form(self, rows: Indices) -> Matrix:
+        if self._covariates is None:
+            block = np.zeros((len(rows), len(rows)))
+        else:
+            block = self._covariates[:, rows].T @ self._covariates[:, rows]
+        for store, kernels, weights in self._summands:
+            store.add_lower(kernels, weights, rows, block)
+        mirror(block)
+        return block

@@ -1,0 +1,209 @@
+"""Kernels of low rank, held as factors."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas
+
+from kernelweave._banks import loops
+from kernelweave._banks.resources import Resources, slices
+from kernelweave._banks.store import Coefficients, Store
+from kernelweave._data.samples import Samples
+from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave.kernels._base import Kernel
+
+#: A one-column kernel of higher rank than this is cheaper to evaluate than to factor.
+MOST_RANK = 256
+#: Factors are gathered in pieces of about this many values, which the cache can hold.
+_PIECE = 1 << 19
+_NO_ROWS = np.empty(0, dtype=np.intp)
+
+
+class FactorStore(Store):
+    """What follows from being able to gather any part of the factors."""
+
+    ranks: Indices
+
+    def inner_products(self, kernels: Indices, rows: Indices, matrix: Matrix) -> Vector:
+        products = np.empty(len(kernels))
+        for part in self._pieces(kernels, len(rows)):
+            Z = self.factor(kernels[part], np.ones(len(kernels[part])), rows)
+            products[part] = self._by_kernel(kernels[part], np.einsum("ri,ri->r", Z @ matrix, Z))
+        return products
+
+    def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
+        traces, rows = np.zeros(len(kernels)), sample_weight.nonzero()[0]
+        for some in slices(len(rows), 8192):
+            for part in self._pieces(kernels, len(rows[some])):
+                Z = self.factor(kernels[part], np.ones(len(kernels[part])), rows[some])
+                squares = np.square(Z, out=Z) @ sample_weight[rows[some]]
+                traces[part] += self._by_kernel(kernels[part], squares)
+        return traces
+
+    def add_lower(self, kernels: Indices, weights: Vector, rows: Indices, out: Matrix) -> None:
+        for part in self._pieces(kernels, len(rows)):
+            if len(Z := self.factor(kernels[part], weights[part], rows)):
+                # Both transposes are in Fortran order, so BLAS adds in place.
+                blas.dsyrk(1.0, Z.T, beta=1.0, c=out.T, overwrite_c=True)
+
+    def _pieces(self, kernels: Indices, n_rows: int) -> Iterator[slice]:
+        pieces = np.cumsum(self.ranks[kernels]) // max(_PIECE // n_rows, 1)
+        ends = [*(np.flatnonzero(pieces[1:] != pieces[:-1]) + 1).tolist(), len(kernels)]
+        return map(slice, [0, *ends], ends)
+
+    def _by_kernel(self, kernels: Indices, values: Vector) -> Vector:
+        owners = np.repeat(np.arange(len(kernels)), self.ranks[kernels])
+        return np.bincount(owners, values, minlength=len(kernels)).astype(float)
+
+
+class ColumnStore(FactorStore):
+    """Kernels on one column each, factored to rounding on that column's distinct values."""
+
+    def __init__(self, factors: loops.Factors) -> None:
+        self._factors, self.ranks = factors, factors.ranks
+
+    @classmethod
+    def build(
+        cls, table: Matrix, columns: Indices, metrics: Indices, formulas: Matrix, most_values: int
+    ) -> tuple["ColumnStore", Indices]:
+        """Factor as many kernels as have a low rank and fit. Also returns which those are."""
+        values, sizes, codes = _distinct(table)
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        # The operating system commits only the pages that are written to.
+        room = int((np.minimum(sizes, MOST_RANK) * sizes)[columns].sum())
+        buffer = np.empty(max(min(room, most_values - codes.size // 2), 0))
+        ranks, used = np.full(len(columns), -1), 0
+        for part in slices(len(columns), (1 << 22) // len(table)):
+            arguments = columns[part], metrics[part], formulas[part]
+            loops.factor_columns(values, starts, *arguments, MOST_RANK, buffer[used:], ranks[part])
+            used += int(np.maximum(ranks[part], 0) @ sizes[columns[part]])
+        held = np.flatnonzero(ranks >= 0)
+        lengths = ranks[held] * sizes[columns[held]]
+        offsets = np.cumsum(lengths) - lengths
+        factors = loops.Factors(buffer[:used], offsets, ranks[held], columns[held], sizes, codes)
+        return cls(factors), held
+
+    @property
+    def n_values(self) -> int:
+        return self._factors.rows.size + self._factors.codes.size // 2
+
+    def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
+        forms, nothing = np.zeros(len(kernels)), np.empty((len(a.values), 0))
+        loops.multiply_factors(self._factors, kernels, *a, forms, forms, _NO_ROWS, nothing)
+        return forms
+
+    def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
+        out = np.zeros((len(kernels) * len(a.values), len(rows)))
+        forms, ones = np.zeros(len(kernels)), np.ones(len(kernels))
+        loops.multiply_factors(self._factors, kernels, *a, forms, ones, rows, out)
+        return out.reshape(len(kernels), len(a.values), len(rows))
+
+    def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
+        out, forms = np.zeros((len(a.values), len(rows))), np.zeros(len(kernels))
+        loops.multiply_factors(self._factors, kernels, *a, forms, weights, rows, out)
+        return out
+
+    def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
+        out = np.empty((self.ranks[kernels].sum(), len(rows)))
+        loops.gather_factors(self._factors, kernels, np.sqrt(weights), rows, out)
+        return out
+
+
+class FeatureStore(FactorStore):
+    """Kernels with explicit features, side by side in one matrix."""
+
+    def __init__(self, features: Matrix, ranks: Indices) -> None:
+        #: Shape (total rank, samples).
+        self._features, self.ranks = features, ranks
+        self._starts = np.cumsum(ranks) - ranks
+
+    @classmethod
+    def build(
+        cls, kernels: Sequence[Kernel], ranks: Indices, samples: Samples, resources: Resources
+    ) -> "FeatureStore":
+        store = cls(np.empty((ranks.sum(), len(samples))), ranks)
+
+        def fill(rows: slice) -> None:
+            some = samples[rows]
+            for kernel, start, rank in zip(kernels, store._starts, ranks, strict=True):
+                features = kernel.features(some)
+                features = features.toarray() if sparse.issparse(features) else features
+                store._features[start : start + rank, rows] = features.T
+
+        resources.map(fill, slices(len(samples), max(_PIECE // max(ranks.max(), 1), 1024)))
+        return store
+
+    def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
+        return self._by_kernel(kernels, np.square(self._project(kernels, a)).sum(axis=1))
+
+    def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
+        projections = self._project(kernels, a)
+        out = np.empty((len(kernels), len(a.values), len(rows)))
+        ranks = self.ranks[kernels]
+        ends = np.cumsum(ranks)
+        if len(kernels) <= 8 * len(a.values):
+            for k, part in enumerate(map(slice, ends - ranks, ends)):
+                out[k] = self._expand(kernels[k : k + 1], projections[part], rows)
+            return out
+        for p, projection in enumerate(projections.T):
+            layout = projection, np.arange(ends[-1]), np.concatenate([[0], ends])
+            by_kernel = sparse.csr_array(layout, shape=(len(kernels), ends[-1]))
+            for some in slices(len(rows), _PIECE // max(ends[-1], 1)):
+                out[:, p, some] = by_kernel @ self._gather(kernels, rows[some])
+        return out
+
+    def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
+        scales = np.repeat(weights, self.ranks[kernels])[:, None]
+        return self._expand(kernels, scales * self._project(kernels, a), rows)
+
+    def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
+        Z = self._gather(kernels, rows)
+        Z *= np.repeat(np.sqrt(weights), self.ranks[kernels])[:, None]
+        return Z
+
+    def _places(self, kernels: Indices) -> Indices:
+        """Where the features of some kernels are."""
+        ranks = self.ranks[kernels]
+        return np.repeat(self._starts[kernels] - (np.cumsum(ranks) - ranks), ranks) + np.arange(
+            ranks.sum()
+        )
+
+    def _gather(self, kernels: Indices, rows: Indices) -> Matrix:
+        if len(kernels) == len(self.ranks):
+            return np.take(self._features, rows, axis=1)
+        return self._features[np.ix_(self._places(kernels), rows)]
+
+    def _span(self, kernels: Indices, n_rows: int) -> slice | None:
+        """The features from the first kernel to the last, unless gathering reads far less."""
+        span = slice(self._starts[kernels[0]], self._starts[kernels[-1]] + self.ranks[kernels[-1]])
+        whole = (span.stop - span.start) * self._features.shape[1]
+        return None if 16 * self.ranks[kernels].sum() * n_rows < whole else span
+
+    def _project(self, kernels: Indices, a: Coefficients) -> Matrix:
+        """Za, of shape (rank, problems)."""
+        if (span := self._span(kernels, len(a.support))) is None:
+            return self._gather(kernels, a.support) @ a.values.T
+        full = np.zeros((len(a.values), self._features.shape[1]))
+        full[:, a.support] = a.values
+        return (self._features[span] @ full.T)[self._places(kernels) - span.start]
+
+    def _expand(self, kernels: Indices, projections: Matrix, rows: Indices) -> Matrix:
+        """Some rows of Zᵀ projections, of shape (problems, rows)."""
+        if (span := self._span(kernels, len(rows))) is None:
+            return projections.T @ self._gather(kernels, rows)
+        full = np.zeros((projections.shape[1], span.stop - span.start))
+        full[:, self._places(kernels) - span.start] = projections.T
+        return np.take(full @ self._features[span], rows, axis=1)
+
+
+def _distinct(table: Matrix) -> tuple[Vector, Indices, np.ndarray]:
+    """Each column's distinct values, one after another; their counts; and each cell's code."""
+    table = np.ascontiguousarray(table.T)
+    order = np.argsort(table, axis=1)
+    ordered = np.take_along_axis(table, order, axis=1)
+    is_new = np.ones(table.shape, dtype=bool)
+    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    codes = np.empty(table.shape, dtype=np.uint32)
+    np.put_along_axis(codes, order, np.cumsum(is_new, axis=1, dtype=np.uint32) - 1, axis=1)
+    return ordered[is_new], is_new.sum(axis=1), codes

@@ -1,0 +1,304 @@
+"""The compiled loops that evaluate kernels from their formulas.
+
+They share one file because Numba's cache does not notice a change to a callee in another.
+
+A formula is a row (gain, offset, degree): exp(gain·t) at degree 0, and (gain·t + offset)^degree
+otherwise. Its argument t is an entry of a *base*: a distance or inner product that several
+kernels share, or a kernel's own value.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from kernelweave._typing import Indices, Matrix, Vector
+
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+# The exponential's range reduction depends on the order of its operations.
+_compiled_in_order = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+
+METRICS = {"inner": 0, "squared": 1, "manhattan": 2}
+_INNER, _SQUARED = METRICS["inner"], METRICS["squared"]
+
+#: A factor is complete when each diagonal entry is matched to this share, which is rounding.
+_ROUNDING = 1e-14
+
+
+class Tile(NamedTuple):
+    """Where the bases of some rows and columns come from.
+
+    Either ``stack`` holds them, or it is empty and they are worked out, a row at a time, from
+    the transposed inputs ``left`` and ``right``. Base g then applies ``metrics[g]`` to the input
+    rows ``members[starts[g]:starts[g + 1]]``.
+    """
+
+    stack: np.ndarray
+    rows: Indices
+    columns: Indices
+    left: Matrix
+    right: Matrix
+    starts: Indices
+    members: Indices
+    metrics: Indices
+
+
+@_compiled_in_order
+def _profile(formula: Vector, base: Vector, out: Vector) -> None:
+    gain, offset, degree = formula[0], formula[1], int(formula[2])
+    if degree > 0:
+        for j in range(len(base)):
+            out[j] = gain * base[j] + offset
+        for _ in range(degree - 1):
+            for j in range(len(base)):
+                out[j] *= gain * base[j] + offset
+        return
+    # exp(x) = 2ᵏ exp(r) with |r| ≤ ln 2 / 2. Unlike a call to exp, this loop vectorises. Values
+    # stop at 1e-100, so that their products never become subnormal numbers, which are slow.
+    for j in range(len(base)):
+        x = max(gain * base[j], -230.0)
+        shifted = x * 1.4426950408889634 + 6755399441055744.0
+        k = shifted - 6755399441055744.0
+        r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
+        r2 = r * r
+        even = 1 / 24 + r2 * (1 / 720 + r2 * (1 / 40320 + r2 * (1 / 3628800 + r2 / 479001600)))
+        odd = 1 / 120 + r2 * (1 / 5040 + r2 * (1 / 362880 + r2 * (1 / 39916800)))
+        value = 1.0 + (r + r2 * ((0.5 + r * (1 / 6)) + r2 * (even + r * odd)))
+        power = (np.float64(shifted).view(np.int64) + 1023) << 52
+        out[j] = value * np.int64(power).view(np.float64)
+
+
+@_compiled
+def _dot(x: Vector, y: Vector) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += x[j] * y[j]
+    return total
+
+
+@_compiled
+def _add(amount: float, x: Vector, out: Vector) -> None:
+    for j in range(len(x)):
+        out[j] += amount * x[j]
+
+
+@_compiled
+def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
+    """Fill ``out`` with the first entries of one row of a base."""
+    count = len(out)
+    if len(tile.stack):
+        row, columns = tile.stack[base, tile.rows[i]], tile.columns
+        for j in range(count):
+            out[j] = row[np.uintp(columns[j])]
+        return
+    for j in range(count):
+        out[j] = 0.0
+    metric, first = tile.metrics[base], tile.columns[0]
+    for member in tile.members[tile.starts[base] : tile.starts[base + 1]]:
+        x, z = tile.left[member, tile.rows[i]], tile.right[member, first : first + count]
+        if metric == _INNER:
+            for j in range(count):
+                out[j] += x * z[j]
+        elif metric == _SQUARED:
+            for j in range(count):
+                out[j] += (x - z[j]) * (x - z[j])
+        else:
+            for j in range(count):
+                out[j] += abs(x - z[j])
+
+
+REDUCE, APPLY, COMBINE = range(3)
+
+
+@_compiled
+def sweep(
+    mode: int,
+    tile: Tile,
+    bases: Indices,
+    formulas: Matrix,
+    operand: Matrix,
+    diagonal: int,
+    out: Matrix,
+) -> None:
+    """Evaluate kernels on a tile, one row at a time, and consume each row at once.
+
+    Kernel k applies ``formulas[k]`` to the base ``bases[k]``. Row i stops after the column
+    ``i + diagonal``, which lets a symmetric job skip the upper triangle.
+
+    REDUCE    out[0, k] += Σ K_k[i, j] operand[i, j]
+    APPLY     out[k·P + p, i] += Σ K_k[i, j] operand[p, j], for the P rows of operand
+    COMBINE   out[i, j] += Σ operand[0, k] K_k[i, j]
+    """
+    width = len(tile.columns)
+    shared, values = np.empty(width), np.empty(width)
+    first = 0
+    while first < len(bases):
+        last = first + 1
+        while last < len(bases) and bases[last] == bases[first]:
+            last += 1
+        for i in range(max(0, -diagonal), len(tile.rows)):
+            count = min(width, i + diagonal + 1)
+            base, row = shared[:count], values[:count]
+            _base_row(tile, bases[first], i, base)
+            for k in range(first, last):
+                _profile(formulas[k], base, row)
+                if mode == REDUCE:
+                    out[0, k] += _dot(row, operand[i])
+                elif mode == COMBINE:
+                    _add(operand[0, k], row, out[i])
+                else:
+                    for p in range(len(operand)):
+                        out[k * len(operand) + p, i] += _dot(row, operand[p])
+        first = last
+
+
+@_compiled
+def mirror(matrix: Matrix) -> None:
+    """Copy the lower triangle onto the upper one, in squares that stay in the cache."""
+    size = len(matrix)
+    for top in range(0, size, 32):
+        for left in range(top, size, 32):
+            for i in range(top, min(top + 32, size)):
+                for j in range(max(left, i + 1), min(left + 32, size)):
+                    matrix[i, j] = matrix[j, i]
+
+
+@_compiled
+def factor_columns(
+    values: Vector,
+    value_starts: Indices,
+    columns: Indices,
+    metrics: Indices,
+    formulas: Matrix,
+    most_rank: int,
+    buffer: Vector,
+    ranks: Indices,
+) -> int:
+    """Pivoted Cholesky factors of one-column kernels, on each column's distinct values.
+
+    The factors go one after another into ``buffer``, each as ``ranks[k]`` rows. A kernel that
+    needs more than ``most_rank`` gets -1. Returns how many were done when the buffer was full.
+    """
+    used = 0
+    for k in range(len(columns)):
+        x = values[value_starts[columns[k]] : value_starts[columns[k] + 1]]
+        room = min(most_rank, len(x)) * len(x)
+        if used + room > len(buffer):
+            return k
+        ranks[k] = _factor_column(x, metrics[k], formulas[k], buffer[used : used + room])
+        used += max(ranks[k], 0) * len(x)
+    return len(columns)
+
+
+@_compiled
+def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector) -> int:
+    size = len(x)
+    base, residual, inverse = np.empty(size), np.empty(size), np.empty(size)
+    for j in range(size):
+        base[j] = x[j] * x[j] if metric == _INNER else 0.0
+    _profile(formula, base, residual)
+    for j in range(size):
+        inverse[j] = 1.0 / residual[j] if residual[j] > 0 else 0.0
+    rank = 0
+    while True:
+        # Positive floats sort as their bits do, and an integer maximum vectorises. The lowest
+        # bits carry the position.
+        best = 0
+        for j in range(size):
+            bits = int(np.float64(residual[j] * inverse[j]).view(np.int64))
+            best = max(best, (bits >> 28 << 28) | j)
+        pivot = best & ((1 << 28) - 1)
+        if not residual[pivot] * inverse[pivot] > _ROUNDING:
+            return rank
+        if (rank + 1) * size > len(rows):
+            return -1
+        row, z = rows[rank * size : (rank + 1) * size], x[pivot]
+        for j in range(size):
+            apart = abs(x[j] - z)
+            base[j] = x[j] * z if metric == _INNER else apart * (apart if metric == _SQUARED else 1)
+        _profile(formula, base, row)
+        for earlier in range(rank):
+            _add(-rows[earlier * size + pivot], rows[earlier * size : (earlier + 1) * size], row)
+        scale = 1.0 / np.sqrt(residual[pivot])
+        for j in range(size):
+            row[j] = row[j] * scale if abs(row[j]) > 1e-60 * row[pivot] else 0.0
+            residual[j] -= row[j] * row[j]
+        residual[pivot] = 0.0
+        rank += 1
+
+
+class Factors(NamedTuple):
+    """The factors of one-column kernels. ``codes[c, i]`` is sample i's distinct value."""
+
+    rows: Vector
+    offsets: Indices
+    ranks: Indices
+    columns: Indices
+    sizes: Indices
+    codes: np.ndarray
+
+
+@_compiled
+def multiply_factors(
+    factors: Factors,
+    kernels: Indices,
+    support: Indices,
+    a: Matrix,
+    forms: Vector,
+    weights: Vector,
+    rows: Indices,
+    out: Matrix,
+) -> None:
+    """Multiply kernels by each row of ``a``, which holds the coefficients of ``support``.
+
+    Each aᵀK_k a is added to ``forms[k]``. Given ``rows``, weights[k]·K_k a is also added to
+    ``out``, which has a row for each problem, or one for each kernel and problem.
+    """
+    sums, image = np.empty(factors.codes.shape[1]), np.empty(factors.codes.shape[1])
+    is_summed = len(out) == len(a)
+    for p in range(len(a)):
+        for k in range(len(kernels)):
+            m = kernels[k]
+            column = factors.columns[m]
+            size, codes = factors.sizes[column], factors.codes[column]
+            is_first = k == 0 or column != factors.columns[kernels[k - 1]]
+            is_last = k + 1 == len(kernels) or column != factors.columns[kernels[k + 1]]
+            if is_first:
+                for j in range(size):
+                    sums[j] = 0.0
+                for j in range(len(support)):
+                    sums[codes[np.uintp(support[j])]] += a[p, j]
+            if len(rows) and (is_first or not is_summed):
+                for j in range(size):
+                    image[j] = 0.0
+            for r in range(factors.ranks[m]):
+                start = factors.offsets[m] + r * size
+                row = factors.rows[start : start + size]
+                projection = _dot(row, sums)
+                forms[k] += projection * projection
+                if len(rows):
+                    _add(weights[k] * projection, row, image)
+            if is_last or not is_summed:
+                target = out[p if is_summed else k * len(a) + p]
+                for j in range(len(rows)):
+                    target[j] += image[codes[np.uintp(rows[j])]]
+
+
+@_compiled
+def gather_factors(
+    factors: Factors, kernels: Indices, scales: Vector, rows: Indices, out: Matrix
+) -> None:
+    """Write the scaled factors of some kernels, for some samples, one below another."""
+    places, filled = np.empty(len(rows), np.uint32), 0
+    for k in range(len(kernels)):
+        m = kernels[k]
+        column = factors.columns[m]
+        if k == 0 or column != factors.columns[kernels[k - 1]]:
+            for j in range(len(rows)):
+                places[j] = factors.codes[column, np.uintp(rows[j])]
+        for r in range(factors.ranks[m]):
+            row = factors.rows[factors.offsets[m] + r * factors.sizes[column] :]
+            target, scale = out[filled], scales[k]
+            for j in range(len(rows)):
+                target[j] = scale * row[places[j]]
+            filled += 1

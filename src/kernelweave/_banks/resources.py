@@ -1,0 +1,66 @@
+"""The memory and threads that a fit may use."""
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
+#: The share of the budget for stored kernels. The solver's own matrices get the rest.
+_STORED_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Resources:
+    """A budget in bytes, and a number of threads."""
+
+    memory: int
+    threads: int = 1
+
+    @classmethod
+    def of(cls, max_memory: float | str | None, threads: int = 1) -> "Resources":
+        """Read an estimator's ``max_memory``, which by default is half of what is available."""
+        if max_memory is None:
+            return cls(psutil.virtual_memory().available // 2, threads)
+        if not isinstance(max_memory, str):
+            return cls(int(max_memory), threads)
+        match = re.fullmatch(r"\s*(\d+\.?\d*)\s*([kmgt]i?|)b?\s*", max_memory.lower())
+        if not match or not float(match[1]):
+            raise ValueError(
+                f"max_memory must be a number of bytes or a size such as '2GB', not {max_memory!r}."
+            )
+        return cls(int(float(match[1]) * _UNITS[match[2]]), threads)
+
+    @property
+    def stored_values(self) -> int:
+        """How many float64 values a bank may keep."""
+        return int(_STORED_SHARE * self.memory) // 8
+
+    @property
+    def work_values(self) -> int:
+        """The most float64 values in one temporary matrix, of which four may be alive."""
+        return int((1 - _STORED_SHARE) * self.memory) // 32
+
+    def map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+        """Run tasks that release the GIL, in threads if there are several of both."""
+        if self.threads == 1 or len(tasks) < 2:
+            return list(map(function, tasks))
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(function, tasks))
+
+
+def slices(count: int, step: int) -> list[slice]:
+    """Consecutive slices of at most ``step`` items, which cover ``count``."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def size_in_words(size: float) -> str:
+    return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"

@@ -1,0 +1,161 @@
+"""Where the bases of dense kernels come from: memory, compiled loops, or a call for each tile.
+
+A base is the matrix that a kernel's formula is applied to. A source that computes its bases has
+two sets of samples, so that it serves prediction as well as training.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from kernelweave._banks.loops import METRICS, Tile
+from kernelweave._data.layout import Fields
+from kernelweave._data.samples import Samples
+from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave.kernels._base import Kernel
+from kernelweave.kernels._formulas import Metric, pairwise, product_form, self_values
+
+
+class Shared(NamedTuple):
+    """A distance or inner product on some fields."""
+
+    metric: Metric
+    fields: Fields
+
+
+#: A metric that kernels may share, or a kernel that is its own base.
+Base: TypeAlias = Shared | Kernel
+
+
+class Batch(NamedTuple):
+    """Bases that one compiled call can visit."""
+
+    #: Which of the requested bases these are.
+    part: slice
+    #: Their numbers within each tile.
+    bases: Indices
+    #: The tile for slices of the requested rows and columns.
+    tile: Callable[[slice, slice], Tile]
+
+
+_NO_INDICES, _NO_INPUT = np.empty(0, dtype=np.intp), np.empty((0, 0))
+
+
+def _stack_tile(stack: np.ndarray, rows: Indices, columns: Indices) -> Tile:
+    # Always read-only, so that users' read-only matrices need no second compilation.
+    stack = stack.view()
+    stack.flags.writeable = False
+    return Tile(stack, rows, columns, _NO_INPUT, _NO_INPUT, _NO_INDICES, _NO_INDICES, _NO_INDICES)
+
+
+_NO_STACK = _stack_tile(np.empty((0, 0, 0)), _NO_INDICES, _NO_INDICES)
+
+
+class Source(ABC):
+    """The bases of a dense store. A ``bases`` argument is sorted, and may repeat."""
+
+    @abstractmethod
+    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
+        """Prepare to visit some rows and columns of the given bases."""
+
+    @abstractmethod
+    def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
+        """Some diagonal entries of each base, in the shape (bases, rows)."""
+
+
+class Stored(Source):
+    """Bases in one array of shape (bases, n, n)."""
+
+    def __init__(self, stack: np.ndarray) -> None:
+        self._tile = _stack_tile(stack, _NO_INDICES, _NO_INDICES)
+
+    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
+        stack, unused = self._tile.stack, self._tile[3:]
+        yield Batch(slice(None), bases, lambda r, c: Tile(stack, rows[r], columns[c], *unused))
+
+    def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
+        return self._tile.stack[bases[:, None], rows, rows]
+
+
+class Fused(Source):
+    """Metrics on few numeric columns, which compiled loops work out and never hold."""
+
+    #: Enough for a call to be worth its overhead, and few enough for a prompt Ctrl-C.
+    _BASES_AT_ONCE = 1024
+
+    def __init__(self, bases: Sequence[Shared], left: Samples, right: Samples) -> None:
+        self._metrics = np.array([METRICS[base.metric] for base in bases])
+        self._starts = np.cumsum([0] + [len(base.fields) for base in bases])
+        every = chain.from_iterable(base.fields for base in bases)
+        self._members = np.fromiter(every, dtype=np.intp, count=self._starts[-1])
+        is_used = np.bincount(self._members).astype(bool)
+        np.take(np.cumsum(is_used) - 1, self._members, out=self._members, mode="clip")
+        used = tuple(np.flatnonzero(is_used).tolist())
+        self._left = np.ascontiguousarray(dense_numbers(left, used).T)
+        self._right = self._left if right is left else dense_numbers(right, used).T
+
+    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
+        right, positions = np.take(self._right, columns, axis=1), np.arange(len(columns))
+        inputs = self._left, np.ascontiguousarray(right), self._starts, self._members, self._metrics
+
+        def tile(r: slice, c: slice) -> Tile:
+            return Tile(_NO_STACK.stack, rows[r], positions[c], *inputs)
+
+        for start in range(0, len(bases), self._BASES_AT_ONCE):
+            part = slice(start, start + self._BASES_AT_ONCE)
+            yield Batch(part, bases[part], tile)
+
+    def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
+        diagonals = np.zeros((len(bases), len(rows)))
+        for k in np.flatnonzero(self._metrics[bases] == METRICS["inner"]):
+            members = self._members[self._starts[bases[k]] : self._starts[bases[k] + 1]]
+            diagonals[k] = np.square(self._left[np.ix_(members, rows)]).sum(axis=0)
+        return diagonals
+
+
+class Called(Source):
+    """Bases worked out a tile at a time, by a matrix product or by the kernel itself."""
+
+    def __init__(self, bases: Sequence[Base], left: Samples, right: Samples) -> None:
+        self._bases, self._left, self._right = bases, left, right
+
+    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
+        left, right = self._left[rows], self._right[columns]
+        distinct, starts, counts = np.unique(bases, return_index=True, return_counts=True)
+        for base, start, count in zip(distinct, starts, counts, strict=True):
+            tile = partial(_called_tile, *_prepared(self._bases[base], left, right))
+            yield Batch(slice(start, start + count), np.zeros(count, dtype=np.intp), tile)
+
+    def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
+        samples = self._left[rows]
+        distinct, inverse = np.unique(bases, return_inverse=True)
+        return np.array([_diagonal(self._bases[base], samples) for base in distinct])[inverse]
+
+
+def dense_numbers(samples: Samples, fields: Fields) -> Matrix:
+    numbers = samples.numbers(fields)
+    return numbers.toarray() if sparse.issparse(numbers) else numbers
+
+
+def _diagonal(base: Base, samples: Samples) -> Vector:
+    if isinstance(base, Kernel):
+        return base.diagonal(samples)
+    return self_values(base.metric, samples.numbers(base.fields))
+
+
+def _prepared(base: Base, left: Samples, right: Samples) -> tuple[Callable[..., Matrix], Any, Any]:
+    """A function that gives the base for slices of two inputs, and those inputs."""
+    if isinstance(base, Kernel):
+        return base, left, right
+    metric, A, B = product_form(base.metric, left.numbers(base.fields), right.numbers(base.fields))
+    return partial(pairwise, metric), A, B
+
+
+def _called_tile(function: Callable[..., Matrix], A: Any, B: Any, r: slice, c: slice) -> Tile:
+    values = np.ascontiguousarray(function(A[r], B[c]))
+    return _stack_tile(values[None], np.arange(values.shape[0]), np.arange(values.shape[1]))

@@ -1,0 +1,59 @@
+"""The interface of one way to hold kernels."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelweave._typing import Indices, Matrix, Vector
+
+
+class Coefficients(NamedTuple):
+    """The rows of a coefficient matrix that are not all zero."""
+
+    support: Indices
+    #: Shape (n_problems, len(support)).
+    values: Matrix
+
+    @classmethod
+    def of(cls, a: Matrix) -> "Coefficients":
+        support = np.flatnonzero(a.any(axis=1))
+        return cls(support, np.ascontiguousarray(a[support].T))
+
+
+class Store(ABC):
+    """Some kernels on the training samples, unscaled, numbered from 0.
+
+    ``kernels`` arguments are in increasing order, and ``weights`` has an entry for each.
+    """
+
+    #: Each kernel's rank if it is held as a factor, and otherwise None.
+    ranks: Indices | None = None
+
+    @abstractmethod
+    def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
+        """aᵀK_m a, summed over the problems."""
+
+    @abstractmethod
+    def inner_products(self, kernels: Indices, rows: Indices, matrix: Matrix) -> Vector:
+        """⟨K_m, matrix⟩, for a symmetric matrix on the given rows."""
+
+    @abstractmethod
+    def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
+        """Σ w_i K_m[i, i]."""
+
+    @abstractmethod
+    def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
+        """Some rows of each K_m a, in the shape (kernels, problems, rows)."""
+
+    @abstractmethod
+    def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
+        """Some rows of K(d) a, in the shape (problems, rows)."""
+
+    @abstractmethod
+    def add_lower(self, kernels: Indices, weights: Vector, rows: Indices, out: Matrix) -> None:
+        """Add K(d) on some rows to the lower triangle of ``out``. The upper one is undefined."""
+
+    def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
+        """Z, of shape (rank, rows), with ZᵀZ = K(d). Only stores with ``ranks`` have it."""
+        raise NotImplementedError

@@ -1,0 +1,122 @@
+"""Linear systems in a block of the combined kernel, with an intercept.
+
+With A the block plus a positive diagonal, each solves  A x + b·1 = right  and  Σx = 0.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+
+from kernelweave._banks.resources import slices
+from kernelweave._numerics.cholesky import cholesky, solve, square_root, whiten
+from kernelweave._typing import Matrix, Vector
+
+
+class System(ABC):
+    def __init__(self, shift: Vector) -> None:
+        self._shift = shift[:, None]
+
+    def solve(self, right: Matrix, total: float = 0.0) -> tuple[Matrix, Vector]:
+        """x and b for each column of ``right``, with Σx = total."""
+        x, ones = self._invert(right), self._inverted_ones
+        b = (x.sum(axis=0) - total) / ones.sum()
+        return x - ones * b, b
+
+    def curvature_root(self, Q: np.ndarray) -> Matrix:
+        """Z with ZᵀZ = Σ Q_pᵀ x(Q_p), for Q in the shape (kernels, problems, rows)."""
+        solved = self.solve(Q.reshape(-1, Q.shape[2]).T)[0]
+        return square_root(Q.reshape(len(Q), -1) @ solved.T.reshape(len(Q), -1).T)
+
+    @cached_property
+    def _inverted_ones(self) -> Matrix:
+        return self._invert(np.ones_like(self._shift))
+
+    @abstractmethod
+    def _invert(self, right: Matrix) -> Matrix:
+        """A⁻¹ right."""
+
+
+class CholeskySystem(System):
+    """For a block that fits in memory."""
+
+    def __init__(self, block: Matrix, shift: Vector) -> None:
+        super().__init__(shift)
+        self._factor = cholesky(block, shift)
+
+    def curvature_root(self, Q: np.ndarray) -> Matrix:
+        Z = whiten(self._factor, Q.reshape(-1, Q.shape[2]).T).T
+        ones = whiten(self._factor, np.ones_like(self._shift)).ravel()
+        Z -= np.outer(Z @ ones, ones / (ones @ ones))
+        return Z.reshape(len(Q), -1).T
+
+    def _invert(self, right: Matrix) -> Matrix:
+        return solve(self._factor, right)
+
+
+class SpanSystem(System):
+    """For a block ZᵀZ of low rank, by Woodbury's identity, in time linear in its rows."""
+
+    #: Up to this many values of Z are kept; a larger one is gathered again, piece by piece.
+    _PIECE = 1 << 21
+
+    def __init__(self, factor_of: Callable[[slice], Matrix], rank: int, shift: Vector) -> None:
+        super().__init__(shift)
+        self._parts = slices(len(shift), max(self._PIECE // rank, 1024))
+        self._factor_of = factor_of
+        if len(self._parts) == 1:
+            whole = factor_of(self._parts[0])
+            self._factor_of = lambda _: whole
+        inner = np.zeros((rank, rank), order="F")
+        for part in self._parts:
+            Z = self._factor_of(part) / np.sqrt(shift[part])
+            blas.dsyrk(1.0, Z.T, beta=1.0, c=inner, trans=1, lower=True, overwrite_c=True)
+        self._inner = cholesky(inner.T, 1.0)
+
+    def _invert(self, right: Matrix) -> Matrix:
+        scaled = right / self._shift
+        projected = sum(self._factor_of(part) @ scaled[part] for part in self._parts)
+        w = solve(self._inner, np.asarray(projected))
+        for part in self._parts:
+            scaled[part] -= (self._factor_of(part).T @ w) / self._shift[part]
+        return scaled
+
+
+class IterativeSystem(System):
+    """For a block too large to hold, by conjugate gradients.
+
+    The preconditioner is a randomised Nyström approximation (Frangella, Tropp and Udell, 2023).
+    """
+
+    _MOST_RANK, _MOST_STEPS, _TOLERANCE = 500, 200, 1e-8
+
+    def __init__(self, multiply: Callable[[Matrix], Matrix], shift: Vector, most_rank: int) -> None:
+        super().__init__(shift)
+        self._multiply = multiply
+        rank = int(np.clip(most_rank, 2, min(self._MOST_RANK, len(shift))))
+        probes = np.random.default_rng(0).standard_normal((len(shift), rank))
+        images = multiply(probes)
+        overlaps = probes.T @ images
+        Z = whiten(cholesky(overlaps, 1e-12 * overlaps.trace()), images.T)
+        # What the approximation leaves out acts like a further shift, about its least eigenvalue.
+        left_out = max(np.linalg.eigvalsh(Z @ Z.T)[0], 1e-12 * np.square(Z).sum())
+        self._preconditioner = SpanSystem(lambda part: Z[:, part], rank, shift + left_out)
+
+    def _invert(self, right: Matrix) -> Matrix:
+        x, residual = np.zeros(right.shape), right.copy()
+        direction, last, goal = np.zeros(right.shape), np.inf, None
+        for _ in range(self._MOST_STEPS):
+            smoothed = self._preconditioner._invert(residual)
+            size = np.einsum("ij,ij->j", residual, smoothed)
+            goal = self._TOLERANCE**2 * size if goal is None else goal
+            if (size <= goal).all():
+                break
+            direction = smoothed + size / np.maximum(last, 1e-300) * direction
+            image = self._multiply(direction) + self._shift * direction
+            length = size / np.maximum(np.einsum("ij,ij->j", direction, image), 1e-300)
+            x += length * direction
+            residual -= length * image
+            last = size
+        return x

@@ -1,0 +1,162 @@
+"""Multiple kernel classification."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from kernelweave._estimators.base import Targets
+from kernelweave._estimators.docstrings import documented
+from kernelweave._estimators.inputs import as_targets
+from kernelweave._estimators.labels import Labels, flat_unless_multilabel
+from kernelweave._estimators.parameters import require_choice, require_number
+from kernelweave._estimators.preparation import Prepared
+from kernelweave._estimators.supervised import AlignedScore, SupervisedMKL
+from kernelweave._typing import Matrix, Vector
+from kernelweave.losses._box import BoxProblem
+from kernelweave.losses._problem import Problem
+from kernelweave.losses._smooth import Logistic, Loss, SmoothProblem
+from kernelweave.losses._squared import SquaredProblem
+
+
+def _has_probabilities(estimator: "MKLClassifier") -> bool:
+    if estimator.loss != "logistic":
+        raise AttributeError(
+            "Probabilities need loss='logistic', or MKLClassifierCV, which calibrates any loss."
+        )
+    return True
+
+
+@documented
+class MKLClassifier(AlignedScore, ClassifierMixin, SupervisedMKL):
+    """A classifier that learns how much weight to give each of its kernels.
+
+    With the defaults this is SimpleMKL's problem: a support vector machine on a convex
+    combination of kernels. A y with several columns is multi-label.
+
+    Parameters
+    ----------
+    {kernels}
+    C : float, default=1.0
+        The cost of errors. Larger values fit the training samples more closely.
+    loss : {"hinge", "logistic", "squared"} or Loss, default="hinge"
+        The logistic loss also gives probabilities.
+    multiclass : {"ovr", "ovo"}, default="ovr"
+        One problem for each class, or for each pair in the order (0, 1), (0, 2), ..., (1, 2),
+        with positive scores for the second of the pair.
+    share_weights : bool, default=True
+        Whether all problems use the same weights.
+    class_weight : dict or "balanced", optional
+        Multiplies C for the samples of each class.
+    {p}
+    {common}
+    {warm_start}
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        For multi-label targets, the positions of the labels.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from kernelweave import MKLClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = MKLClassifier().fit(X, y)
+    >>> model.result_.gap <= model.tol
+    True
+    >>> model.contributions(X).shape
+    (178, 29, 3)
+    """
+
+    C: float
+    loss: str | Loss
+    multiclass: str
+    class_weight: Any
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        *,
+        C: float = 1.0,
+        loss: str | Loss = "hinge",
+        multiclass: str = "ovr",
+        share_weights: bool = True,
+        class_weight: Any = None,
+        p: float = 1.0,
+        l1_ratio: float | None = None,
+        weighting: Any = "joint",
+        covariates: Any = None,
+        standardize: bool = True,
+        normalize: str | None = "variance",
+        missing: str = "error",
+        solver: Any = "newton",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        max_memory: float | str | None = None,
+        landmarks: int | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._set_parameters(locals())
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Scores of shape (n,) for two classes, and otherwise (n, n_classes).
+
+        With ``multiclass="ovo"`` they are each class's votes, with a fraction to break ties.
+        """
+        return self._decision(self._scores(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each sample, or its row of labels."""
+        decision = self.decision_function(X)
+        return self._labels.predict(decision)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Matrix:
+        """The probability of each class or label, under the logistic loss."""
+        decision = self.decision_function(X)
+        return self._labels.logistic_probabilities(decision)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_number("C", self.C, above=0)
+        if not isinstance(self.loss, Loss):
+            require_choice("loss", self.loss, ("hinge", "logistic", "squared"), "a losses.Loss")
+        require_choice("multiclass", self.multiclass, ("ovr", "ovo"))
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                require_number(f"class_weight[{label!r}]", weight, above=0)
+        else:
+            require_choice("class_weight", self.class_weight, (None, "balanced"), "a dict")
+
+    def _targets(self, y: Any, sample_weight: Vector) -> Targets:
+        y = flat_unless_multilabel(as_targets(self, y, len(sample_weight)))
+        self._labels = Labels.learn(y[sample_weight > 0], self.multiclass)
+        self.classes_ = self._labels.classes
+        signs, takes_part = self._labels.signs(y)
+        class_costs = self._labels.class_costs(y, self.class_weight, sample_weight)
+        return Targets(signs, takes_part * class_costs * sample_weight[:, None])
+
+    def _problem(self, targets: Targets, prepared: Prepared) -> Problem:
+        signs, costs = targets.values, self.C * targets.costs
+        if self.loss == "hinge":
+            return BoxProblem.hinge(signs, costs)
+        if self.loss == "squared":
+            return SquaredProblem(signs, costs)
+        return SmoothProblem(self.loss if isinstance(self.loss, Loss) else Logistic(), signs, costs)
+
+    def _decision(self, scores: Matrix) -> np.ndarray:
+        return self._labels.decision(scores, is_logistic=self.loss == "logistic")

@@ -1,0 +1,52 @@
+"""Columns that are always in the model, as a linear kernel of large, fixed weight."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelweave._banks.sources import dense_numbers
+from kernelweave._data.layout import Fields, Layout
+from kernelweave._data.samples import Samples
+from kernelweave._typing import Matrix, Vector
+from kernelweave.kernels._base import as_columns
+
+#: The kernel's weight: a covariate's coefficient costs this many times less than any other.
+_WEIGHT = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """The kernel's features are (numbers − means) × factors, whatever ``standardize`` is."""
+
+    fields: Fields
+    means: Vector
+    factors: Vector
+
+    @classmethod
+    def learn(cls, fields: Fields, samples: Samples, sample_weight: Vector) -> "Covariates":
+        numbers = dense_numbers(samples, fields)
+        means = np.average(numbers, axis=0, weights=sample_weight)
+        variances = np.average(np.square(numbers - means), axis=0, weights=sample_weight)
+        return cls(
+            fields, means, np.sqrt(_WEIGHT / np.where(np.ptp(numbers, 0), variances, np.inf))
+        )
+
+    def features(self, samples: Samples) -> Matrix:
+        return (dense_numbers(samples, self.fields) - self.means) * self.factors
+
+
+def covariate_fields(covariates: Any, layout: Layout) -> Fields:
+    """The fields that ``covariates`` names. A name that is both a view and a column is the view."""
+    if covariates is None or (isinstance(covariates, list | tuple) and not covariates):
+        return ()
+    views = set() if layout.is_plain else {view.name for view in layout.views}
+    try:
+        found = [
+            layout.fields(view=str(item)) if item in views else layout.fields(columns=(item,))
+            for item in as_columns(covariates)
+        ]
+    except (TypeError, ValueError) as error:
+        others = f" The views are {', '.join(map(repr, sorted(views)))}." if views else ""
+        raise ValueError(f"covariates must name a view or columns. {error}{others}") from None
+    return tuple(dict.fromkeys(number for fields in found for number in fields))

@@ -1,0 +1,75 @@
+"""The parts of their docstrings that the estimators share."""
+
+from textwrap import indent
+from typing import TypeVar
+
+T = TypeVar("T", bound=type)
+
+_PARTS = {
+    "kernels": """\
+kernels : None, str, kernel, family, list or dict, default=None
+    ``None`` gives good defaults. ``"linear"`` is a linear kernel on each view, or on each
+    column of a single table. ``"simplemkl"`` is that paper's bank. With ``"precomputed"``, X
+    is a list or dict of kernel matrices, or an array of shape (n, n_train, M). A dict's keys
+    name its kernels.""",
+    "p": """\
+p : float
+    The norm of the weights, from 1 (sparse) to ``inf`` (equal).
+l1_ratio : float, optional
+    ρ of the constraint ρ‖d‖₁ + (1 − ρ)‖d‖₂² ≤ 1, which takes the norm's place.""",
+    "common": """\
+weighting : {"joint", "uniform"} or array of shape (M,), default="joint"
+    Learn the weights with the predictor, give each kernel 1/M, or use the weights given.
+covariates : str, int or list of them, optional
+    A view or columns that enter linearly, hardly penalised and with no share of the weights.
+    Kernels read them only if they name them.
+standardize : bool, default=True
+    Scale numeric columns with training statistics. Sparse views are not centred.
+normalize : {"variance", "trace", "diagonal"} or None
+    Scale each kernel to unit variance in feature space, unit trace or unit diagonal.
+missing : {"error", "impute"}, default="error"
+    What to do with empty cells and absent views.
+solver : str or solver object, default="newton"
+    See `kernelweave.solvers`.
+tol : float, default=1e-4
+    The relative duality gap at which to stop.
+max_iter : int, optional
+    The most iterations. By default, each solver has its own generous limit.
+max_time : float, optional
+    Seconds after which the solver stops, with the best model so far.
+max_memory : int or str, optional
+    Bytes, or a size such as ``"2GB"``, for the kernels and the solver. By default, half of
+    what is available. Kernels that do not fit are recomputed as they are needed.
+landmarks : int, optional
+    Approximate each kernel on this many training samples, for time and memory linear in n.
+n_jobs : int, optional
+    The number of threads: one by default, and all with -1.
+verbose : int, default=0
+    Show progress on standard error.
+random_state : int, RandomState or None, default=None
+    Seeds the choice of landmarks.""",
+    "warm_start": """\
+warm_start : bool, default=False
+    Start from the last fit's solution.""",
+    "attributes": """\
+weights_ : ndarray of shape (M,), or (n_problems, M) with ``share_weights=False``
+    Learnt weights meet their constraint with equality. A constant kernel gets 0.
+kernel_names_ : list of str
+result_ : kernelweave.solvers.Result
+    The status, both bounds, the duality gap, counts and the history.
+intercept_ : ndarray of shape (n_problems,)
+n_iter_ : int
+n_features_in_ : int
+feature_names_in_ : ndarray of str
+    Only for a single DataFrame with named columns.""",
+}
+
+
+def documented(cls: T) -> T:
+    """Fill the ``{names}`` that stand alone on lines of a class's docstring."""
+    lines = (cls.__doc__ or "").splitlines()
+    for number, line in enumerate(lines):
+        if (name := line.strip()).startswith("{") and name[1:-1] in _PARTS:
+            lines[number] = indent(_PARTS[name[1:-1]], line[: line.index("{")])
+    cls.__doc__ = "\n".join(lines)
+    return cls

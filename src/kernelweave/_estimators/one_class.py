@@ -1,0 +1,123 @@
+"""Multiple kernel novelty detection."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from kernelweave._estimators.base import BaseMKL, Targets
+from kernelweave._estimators.docstrings import documented
+from kernelweave._estimators.parameters import require_number
+from kernelweave._estimators.preparation import Prepared
+from kernelweave._typing import Vector
+from kernelweave.kernels import _presets
+from kernelweave.losses._box import BoxProblem
+from kernelweave.losses._problem import Problem
+from kernelweave.solvers._run import Outcome
+
+#: A squared distance from the origin below this share of a kernel's variance is none at all.
+_AT_THE_ORIGIN = 1e-10
+_WHY = (
+    "A one-class model separates the samples from the origin, so use kernels that are never "
+    "negative, such as Gaussian and Laplacian."
+)
+
+
+@documented
+class MKLOneClass(OutlierMixin, BaseMKL):
+    """A one-class support vector machine that learns how much weight to give each kernel.
+
+    The weights favour kernels under which all samples look alike, such as the widest of several
+    Gaussians, and that is seldom best for finding outliers. So the defaults are one Gaussian for
+    each view, ``normalize="trace"`` and ``p=2``.
+
+    Parameters
+    ----------
+    {kernels}
+    nu : float, default=0.1
+        The share of the training samples that may be flagged, above 0 and at most 1.
+    {p}
+    {common}
+    {warm_start}
+
+    Attributes
+    ----------
+    offset_ : float
+        ``decision_function`` is ``score_samples`` less this.
+    {attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kernelweave import MKLOneClass
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> MKLOneClass().fit(X).predict([[0.0, 0.0], [6.0, 6.0]]).tolist()
+    [1, -1]
+    """
+
+    nu: float
+    _default_kernels = staticmethod(_presets.one_class_default)
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        *,
+        nu: float = 0.1,
+        p: float = 2.0,
+        l1_ratio: float | None = None,
+        weighting: Any = "joint",
+        covariates: Any = None,
+        standardize: bool = True,
+        normalize: str | None = "trace",
+        missing: str = "error",
+        solver: Any = "newton",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        max_memory: float | str | None = None,
+        landmarks: int | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._set_parameters(locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn what the samples of X have in common. y is ignored."""
+        return self._fit(X, None, sample_weight)
+
+    def decision_function(self, X: Any) -> Vector:
+        """Scores of shape (n,), negative for outliers."""
+        return self._scores(X)[:, 0]
+
+    def score_samples(self, X: Any) -> Vector:
+        """The scores before the threshold is taken off. Lower is more unusual."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """−1 for each outlier, and 1 for every other sample."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_number("nu", self.nu, above=0, at_most=1)
+
+    def _targets(self, y: Any, sample_weight: Vector) -> Targets:
+        return Targets(np.zeros((len(sample_weight), 1)), sample_weight[:, None])
+
+    def _problem(self, targets: Targets, prepared: Prepared) -> Problem:
+        bank = prepared.bank
+        if (is_centred := bank.means < _AT_THE_ORIGIN * bank.variances).any():
+            name = prepared.names[int(is_centred.argmax())]
+            raise ValueError(f"Kernel {name!r} is centred on the training samples. {_WHY}")
+        unit = 0.1 * float(np.minimum(bank.variances, bank.means).max())
+        return BoxProblem.one_class(targets.costs[:, 0], self.nu, unit)
+
+    def _keep(self, prepared: Prepared, outcome: Outcome) -> None:
+        threshold = -float(outcome.intercepts[0])
+        if -outcome.result.lower_bound <= _AT_THE_ORIGIN * prepared.bank.variances.max():
+            raise ValueError(f"Under these kernels the samples surround the origin. {_WHY}")
+        # Samples on the boundary are not outliers, whichever way their scores are rounded.
+        self.offset_ = threshold - 1e-12 * abs(threshold)
+        super()._keep(prepared, outcome._replace(intercepts=np.array([-self.offset_])))

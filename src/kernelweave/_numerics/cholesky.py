@@ -1,0 +1,42 @@
+"""Cholesky factors of matrices that may be singular to rounding.
+
+LAPACK is called directly, as SciPy's checks cost more than the small factorisations here.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kernelweave._typing import Matrix, Vector
+
+
+def cholesky(matrix: Matrix, shift: Vector | float = 0.0) -> Matrix:
+    """Upper-triangular R, in C order, with RᵀR = matrix + diag(shift) + the least ridge needed."""
+    size = len(matrix)
+    scale = np.abs(matrix.diagonal())
+    scale += scale.mean() or 1.0
+    for ridge in (0.0, *(10.0**power for power in range(-15, 6))):
+        shifted = matrix.copy()
+        shifted.ravel()[:: size + 1] += shift + ridge * scale
+        # The transpose is in Fortran order, so LAPACK works in place.
+        factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor.T
+    raise ValueError("A kernel has values that are not finite, or is far from positive definite.")
+
+
+def solve(factor: Matrix, right: Matrix) -> Matrix:
+    """(RᵀR)⁻¹ right."""
+    return lapack.dpotrs(factor.T, right, lower=True)[0]
+
+
+def whiten(factor: Matrix, right: Matrix) -> Matrix:
+    """R⁻ᵀ right, whose inner products are those of ``right`` under (RᵀR)⁻¹."""
+    return lapack.dtrtrs(factor.T, right, lower=True)[0]
+
+
+def square_root(matrix: Matrix) -> Matrix:
+    """Z with ZᵀZ = matrix, for a positive semi-definite one, with as many rows as its rank."""
+    factor, order, rank, _ = lapack.dpstrf(matrix)
+    root = np.empty((rank, len(matrix)))
+    root[:, order - 1] = np.triu(factor[:rank])
+    return root

@@ -1,0 +1,51 @@
+"""What solvers need of a constraint on the weights."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from kernelweave._typing import Indices, Mask, Matrix, Vector
+
+#: A sparse penalty starts from this many kernels, and may admit at least as many at each step.
+_BATCH = 20
+
+
+class Penalty(ABC):
+    """A convex set D of non-negative weights."""
+
+    #: Whether the best weights are exactly zero for most kernels.
+    is_sparse = True
+
+    @abstractmethod
+    def support(self, forms: Vector) -> float:
+        """σ(q), the largest dᵀq over D."""
+
+    @abstractmethod
+    def rescale(self, weights: Vector) -> Vector:
+        """The multiple of the weights that lies on the boundary of D."""
+
+    @abstractmethod
+    def step(self, weights: Vector, slope: Vector, root: Matrix, damping: float) -> Vector:
+        """The weights + s on the boundary that maximise slope·s − ½‖root s‖², damped.
+
+        ``damping`` is relative to slope·weights, and draws the result towards ``weights``.
+        """
+
+    def start(self, alignments: Vector, informative: Mask) -> Vector:
+        """Equal weights on all informative kernels or, if sparse, on those that align best."""
+        weights = informative.astype(float)
+        if self.is_sparse:
+            weights[np.argsort(np.where(informative, -alignments, np.inf))[_BATCH:]] = 0.0
+        return self.rescale(weights)
+
+    def working_set(self, weights: Vector, forms: Vector, most_new: int = _BATCH) -> Indices:
+        """The kernels in use, and the worst violators: as many again, or ``most_new``."""
+        is_working = weights > 0
+        idle = np.flatnonzero(~is_working & (forms > self._entry_level(weights, forms)))
+        room = max(most_new, int(is_working.sum())) if self.is_sparse else len(idle)
+        is_working[idle if len(idle) <= room else idle[np.argsort(-forms[idle])[:room]]] = True
+        return is_working.nonzero()[0]
+
+    @abstractmethod
+    def _entry_level(self, weights: Vector, forms: Vector) -> float:
+        """The quadratic form above which an unused kernel would lower the objective."""

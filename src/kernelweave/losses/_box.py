@@ -1,0 +1,177 @@
+"""The losses whose dual is a box: hinge, ε-insensitive and one-class.
+
+g(a) = targets·a − ε‖a‖₁,      low ≤ a ≤ high,      Σa = total
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernelweave._banks.combined import Combined
+from kernelweave._typing import Matrix, Vector
+from kernelweave.losses._decomposition import BoxQuadratic, solve_by_blocks
+from kernelweave.losses._primal import minimise_primal
+from kernelweave.losses._problem import (
+    Curvature,
+    Effort,
+    Problem,
+    Smoothing,
+    Solution,
+    made_feasible,
+)
+
+_ROUGH, _ROUNDING = 1e-3, 4e-16
+
+
+class BoxProblem(Problem):
+    has_kinks = True
+
+    def __init__(
+        self,
+        targets: Matrix,
+        low: Matrix,
+        high: Matrix,
+        epsilon: float = 0.0,
+        total: float = 0.0,
+        unit: float = 1.0,
+    ) -> None:
+        super().__init__(targets, high - low)
+        self.low, self.high, self.epsilon, self.total = low, high, float(epsilon), total
+        shares = self.costs / self.costs.sum(axis=0)
+        spreads = (shares * np.square(targets - (shares * targets).sum(axis=0))).sum(axis=0)
+        #: The size of a typical score, in each problem.
+        self._units = np.where(
+            spreads > 1e-28 * np.square(targets).max(axis=0), np.sqrt(spreads), unit
+        )
+        self._stiffness = self._units / np.where(self.costs > 0, self.costs, np.inf)
+        self._slack_per_violation = self._units @ self.costs.sum(axis=0)
+
+    @classmethod
+    def hinge(cls, signs: Matrix, costs: Matrix) -> "BoxProblem":
+        """Σ cost·max(0, 1 − sign·f)."""
+        return cls(signs, np.minimum(signs * costs, 0.0), np.maximum(signs * costs, 0.0))
+
+    @classmethod
+    def epsilon_insensitive(cls, targets: Matrix, costs: Matrix, epsilon: float) -> "BoxProblem":
+        """Σ cost·max(0, |target − f| − ε)."""
+        return cls(targets, -costs, costs, epsilon)
+
+    @classmethod
+    def one_class(cls, sample_weight: Vector, nu: float, unit: float) -> "BoxProblem":
+        """Σ w·max(0, −f) / (ν Σw) + b, for scores that vary by about ``unit``."""
+        # No coefficient can pass their sum, and a higher bound would only magnify rounding.
+        high = np.minimum(sample_weight / (nu * sample_weight.sum()), 2.0)[:, None]
+        return cls(np.zeros_like(high), np.zeros_like(high), high, total=1.0, unit=unit)
+
+    def probe(self) -> Matrix:
+        return self.costs if self.total else super().probe()
+
+    def start(self, guess: Matrix | None = None) -> Matrix:
+        if guess is None:
+            # A sparse start, as the solution is: fill the first rows up to the total.
+            return np.clip(self.total - (self.high.cumsum(axis=0) - self.high), 0.0, self.high)
+        columns = zip(guess.T, self.low.T, self.high.T, strict=True)
+        return np.column_stack([made_feasible(*column, self.total) for column in columns])
+
+    def solve(
+        self, kernel: Combined, start: Matrix, effort: Effort, smoothing: Smoothing | None = None
+    ) -> Solution:
+        if smoothing is None and kernel.is_thin:
+            return self._solve_by_proximal_steps(kernel, start, effort)
+        if start.shape[1] > 1:
+            kernel.expect_reuse()
+        a, scores = start.T.copy(), (kernel @ start).T.copy()
+        # The loss multiplies each violation by up to that row's cost.
+        precision = min(_ROUGH, effort.slack / self._slack_per_violation)
+        for p, unit in enumerate(self._units):
+            problem = self._quadratic(p, smoothing)
+            noise = _ROUNDING * (unit + kernel.magnitude * np.sqrt(a[p] @ a[p]))
+            if kernel.is_thin:
+                tolerance = max(precision * unit, noise) * problem.shift.size**0.5
+                _solve_in_span(problem, kernel, a[p], scores[p], tolerance, effort)
+            else:
+                solve_by_blocks(
+                    problem, kernel, a[p], scores[p], max(precision * unit, noise), effort
+                )
+        value = self.dual_value(a.T) - 0.5 * np.vdot(a, scores)
+        if smoothing is not None:
+            moved = a.T - smoothing.centre
+            value -= 0.5 * smoothing.level * np.vdot(self._stiffness * moved, moved)
+        return Solution(a.T, scores.T, float(value))
+
+    def dual_value(self, a: Matrix) -> float:
+        value = np.vdot(self.targets, a)
+        return float(value - self.epsilon * np.abs(a).sum() if self.epsilon else value)
+
+    def loss_value(self, scores: Matrix) -> tuple[float, Vector]:
+        errors = self.targets - scores
+        intercepts = np.array(
+            [self._best_intercept(p, errors[:, p]) for p in range(errors.shape[1])]
+        )
+        errors -= intercepts
+        above, below = np.maximum(errors - self.epsilon, 0), np.minimum(errors + self.epsilon, 0)
+        value = np.vdot(self.high, above) + np.vdot(self.low, below)
+        return float(value + self.total * intercepts.sum()), intercepts
+
+    def curvature(self, solution: Solution, smoothing: Smoothing | None) -> Iterator[Curvature]:
+        for p, a in enumerate(solution.coefficients.T):
+            problem = self._quadratic(p, smoothing)
+            rows = problem.free(a).nonzero()[0]
+            yield Curvature(slice(p, p + 1), rows, problem.shift[rows])
+
+    def _quadratic(self, p: int, smoothing: Smoothing | None) -> BoxQuadratic:
+        linear, shift = self.targets[:, p], np.zeros(len(self.targets))
+        if smoothing is not None:
+            shift = smoothing.level * self._stiffness[:, p]
+            linear = linear + shift * smoothing.centre[:, p]
+        return BoxQuadratic(
+            linear, shift, self.low[:, p], self.high[:, p], self.epsilon, self.total
+        )
+
+    def _best_intercept(self, p: int, errors: Vector) -> float:
+        """A weighted quantile of the errors: of an interval, the middle, as in LIBSVM."""
+        kinks, rises, high = errors, self.costs[:, p], self.high[:, p]
+        if self.epsilon:
+            kinks = np.concatenate([errors - self.epsilon, errors + self.epsilon])
+            rises = np.concatenate([high, -self.low[:, p]])
+        if not rises.all():
+            kinks, rises = kinks[rises > 0], rises[rises > 0]
+        order = kinks.argsort()
+        climbed, goal = rises[order].cumsum(), high.sum() - self.total
+        tie = 1e-13 * climbed[-1]
+        first, last = order.take(climbed.searchsorted([goal - tie, goal + tie]), mode="clip")
+        return float(kinks[first] + kinks[last]) / 2
+
+    def _solve_by_proximal_steps(self, kernel: Combined, start: Matrix, effort: Effort) -> Solution:
+        """Solve without smoothing through a sequence of smoothed problems, which the span needs."""
+        smoothing, gap = Smoothing(start), np.inf
+        for _ in range(30):
+            a, scores, _ = self.solve(
+                kernel, smoothing.centre, effort.within(0.03 * gap), smoothing
+            )
+            energy = 0.5 * np.vdot(a, scores)
+            value = float(self.dual_value(a) - energy)
+            gap = energy + self.loss_value(scores)[0] - value
+            if gap <= min(effort.slack, _ROUGH * abs(value)) or effort.is_late:
+                break
+            smoothing = smoothing.recentred(a, shrink=True)
+        return Solution(a, scores, value)
+
+
+def _solve_in_span(
+    problem: BoxQuadratic, kernel: Combined, a: Vector, scores: Vector, tol: float, effort: Effort
+) -> None:
+    """Solve a smoothed problem by Newton's method on its primal, which is then differentiable."""
+    rates = 1 / np.where(problem.shift > 0, problem.shift, np.inf)
+
+    def respond(f: Vector) -> tuple[Vector, Vector]:
+        pull = problem.linear - f
+        if problem.epsilon:
+            pull -= np.clip(pull, -problem.epsilon, problem.epsilon)
+        best = np.clip(pull * rates, problem.low, problem.high)
+        return best, rates * problem.free(best)
+
+    minimise_primal(respond, problem.total, kernel, a, scores, tol**2 * rates.mean(), effort)
+    feasible = made_feasible(a, problem.low, problem.high, problem.total)
+    scores += kernel @ (feasible - a)
+    a[:] = feasible

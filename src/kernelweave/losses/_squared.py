@@ -1,0 +1,69 @@
+"""The squared loss, Σ ½ cost·(target − f)², whose inner problem is one linear system."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from kernelweave._banks.combined import Combined
+from kernelweave._typing import Matrix, Vector
+from kernelweave.losses._problem import Curvature, Effort, Problem, Smoothing, Solution
+
+_MOST_REFINEMENTS = 5
+
+
+class SquaredProblem(Problem):
+    """g(a) = targets·a − Σ a² / (2 cost), with Σa = 0."""
+
+    def __init__(self, targets: Matrix, costs: Matrix) -> None:
+        super().__init__(targets, costs)
+        self._shifts = 1 / np.where(costs > 0, costs, np.inf)
+        self._shares = costs / costs.sum(axis=0)
+        # Problems with the same costs share one factorisation, so more of them add little.
+        count = targets.shape[1]
+        is_shared = (costs == costs[:, :1]).all()
+        self._groups = [slice(0, count)] if is_shared else [slice(p, p + 1) for p in range(count)]
+
+    @cached_property
+    def rounding(self) -> float:
+        return 1e-28 * float(np.vdot(self.costs, np.square(self.targets)))
+
+    def start(self, guess: Matrix | None = None) -> Matrix:
+        if guess is None:
+            return np.zeros(self.targets.shape)
+        a = guess * (self.costs > 0)
+        return a - self._shares * a.sum(axis=0)
+
+    def solve(
+        self, kernel: Combined, start: Matrix, effort: Effort, smoothing: Smoothing | None = None
+    ) -> Solution:
+        if len(self._groups) > 1:
+            kernel.expect_reuse()
+        a, scores = np.zeros(start.shape), np.zeros(start.shape)
+        # The first pass solves the system, and any others remove what rounding left.
+        for _ in range(_MOST_REFINEMENTS):
+            residuals = self.targets - scores - self._shifts * a
+            residuals -= (self._shares * residuals).sum(axis=0)
+            gap = np.vdot(self.costs * residuals, residuals) / 2
+            if gap == 0 or (a.any() and (gap <= 1e-3 * effort.slack or effort.is_late)):
+                break
+            for problems, rows, shift in self.curvature():
+                a[rows, problems] += kernel.system(rows, shift).solve(residuals[rows, problems])[0]
+            a = self.start(a)
+            scores = kernel @ a
+        return Solution(a, scores, self.dual_value(a) - float(np.vdot(a, scores)) / 2)
+
+    def dual_value(self, a: Matrix) -> float:
+        return float(np.vdot(a, self.targets - self._shifts * a / 2))
+
+    def loss_value(self, scores: Matrix) -> tuple[float, Vector]:
+        errors = self.targets - scores
+        intercepts = (self._shares * errors).sum(axis=0)
+        return float(np.vdot(self.costs, np.square(errors - intercepts))) / 2, intercepts
+
+    def curvature(
+        self, solution: Solution | None = None, smoothing: Smoothing | None = None
+    ) -> Iterator[Curvature]:
+        for problems in self._groups:
+            rows = self.costs[:, problems.start].nonzero()[0]
+            yield Curvature(problems, rows, self._shifts[rows, problems.start])

@@ -1,0 +1,189 @@
+"""What every solver does: solve inner problems, certify them, and decide when to stop.
+
+For any feasible coefficients a and weights d, however roughly they were found,
+
+    lower bound = g(a) − σ(q)/2,      upper bound = ½ aᵀK(d)a + loss(K(d)a + b) at the best b.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelweave._banks.bank import Bank
+from kernelweave._banks.combined import Combined
+from kernelweave._penalties.penalty import Penalty
+from kernelweave._typing import Matrix, Vector
+from kernelweave.losses._problem import Effort, Problem, Smoothing, Solution
+from kernelweave.solvers._result import Iteration, Result, Status
+
+#: The share of the gap that inexact inner solutions may account for.
+_INNER_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When to stop, and whom to tell of each iteration."""
+
+    tol: float = 1e-4
+    max_iter: int | None = None
+    max_time: float | None = None
+    report: Callable[[Iteration], None] | None = None
+    #: The value of ``perf_counter`` from which time is counted.
+    began: float = field(default_factory=perf_counter)
+
+    @property
+    def deadline(self) -> float:
+        return np.inf if self.max_time is None else self.began + self.max_time
+
+
+class Start(NamedTuple):
+    """Where to begin. Neither part need be feasible."""
+
+    weights: Vector | None = None
+    coefficients: Matrix | None = None
+
+
+class Point(NamedTuple):
+    """Weights, with their combined kernel and their inner solution."""
+
+    weights: Vector
+    kernel: Combined
+    solution: Solution
+
+
+class Bounds(NamedTuple):
+    """The certificate of a point."""
+
+    upper: float
+    lower: float
+    intercepts: Vector
+    #: q_m = aᵀK_m a, so that J's gradient is −q/2. Empty where the weights are fixed.
+    forms: Vector
+    #: The part of the distance between the bounds that only other weights can close.
+    weight_gap: float
+
+    @property
+    def gap(self) -> float:
+        distance = max(self.upper - self.lower, 0.0)
+        return distance / abs(self.upper) if self.upper else np.inf if distance else 0.0
+
+
+class Outcome(NamedTuple):
+    """What a solver returns."""
+
+    weights: Vector
+    coefficients: Matrix
+    intercepts: Vector
+    #: K(d)a on every row of the bank, without the intercepts.
+    scores: Matrix
+    result: Result
+
+
+class Run:
+    """The bookkeeping of one run. Without a penalty, the weights are taken as fixed."""
+
+    def __init__(
+        self, bank: Bank, problem: Problem, penalty: Penalty | None, limits: Limits, label: int = 0
+    ) -> None:
+        self.bank, self.problem, self.penalty, self.limits = bank, problem, penalty, limits
+        self.effort = Effort(deadline=limits.deadline)
+        self.n_inner_solves = self.n_gradients = 0
+        self.history: list[Iteration] = []
+        self._label, self._status = label, Status.STALLED
+        self._best: tuple[Vector, Solution, Bounds] | None = None
+        self._last_progress = 0
+
+    def solve(self, at: Vector | Point, start: Matrix, smoothing: Smoothing | None = None) -> Point:
+        """Solve the inner problem at new weights, or again at those of a point."""
+        weights, kernel = at[:2] if isinstance(at, Point) else (at, self.bank.combine(at))
+        self.n_inner_solves += 1
+        return Point(weights, kernel, self.problem.solve(kernel, start, self.effort, smoothing))
+
+    def forms(self, a: Matrix) -> Vector:
+        """aᵀK_m a for every kernel."""
+        self.n_gradients += 1
+        return np.maximum(self.bank.quadratic_forms(a), 0.0)
+
+    def certify(self, weights: Vector, solution: Solution) -> Bounds:
+        """Bound the optimum, and ask of later inner solutions what the gap now calls for."""
+        a, scores, _ = solution
+        loss, intercepts = self.problem.loss_value(scores)
+        energy = float(np.vdot(a, scores)) / 2
+        forms, weight_gap = np.empty(0), 0.0
+        if self.penalty is not None:
+            forms = self.forms(a)
+            weight_gap = max(self.penalty.support(forms) - float(forms @ weights), 0.0) / 2
+        lower = self.problem.dual_value(a) - energy - weight_gap
+        bounds = Bounds(energy + loss, lower, intercepts, forms, weight_gap)
+        if lower <= 0 < bounds.upper <= self.problem.rounding:
+            bounds = bounds._replace(upper=0.0, lower=0.0)
+        size = lower if lower > 0 else abs(bounds.upper)
+        gap = min(max(bounds.gap, self.limits.tol), 1.0)
+        self.effort = self.effort.within(_INNER_SHARE * gap * size)
+        return bounds
+
+    def is_over(
+        self,
+        weights: Vector,
+        solution: Solution,
+        bounds: Bounds,
+        *,
+        most_iterations: int,
+        patience: int,
+        has_converged: bool | None = None,
+    ) -> bool:
+        """Record an iteration, and decide whether it is the last.
+
+        The rule is the gap, unless a solver passes the verdict of its own. ``most_iterations``
+        stands in for ``max_iter=None``, and a run has stalled after ``patience`` iterations in
+        which neither the gap nor the objective fell.
+        """
+        limits = self.limits
+        has_converged = bounds.gap <= limits.tol if has_converged is None else has_converged
+        self._record(weights, solution, bounds, keep=has_converged)
+        if has_converged:
+            self._status = Status.CONVERGED
+        elif self.effort.is_late:
+            self._status = Status.MAX_TIME
+        elif len(self.history) >= (limits.max_iter or most_iterations):
+            self._status = Status.MAX_ITER
+        elif len(self.history) - self._last_progress <= patience:
+            return False
+        return True
+
+    def outcome(self) -> Outcome:
+        """The iterate that converged or, failing that, the one with the smallest gap."""
+        assert self._best is not None
+        weights, (a, scores, _), bounds = self._best
+        result = Result(
+            self._status,
+            objective=bounds.upper,
+            lower_bound=min(bounds.lower, bounds.upper),
+            gap=bounds.gap,
+            n_iter=len(self.history),
+            n_inner_solves=self.n_inner_solves,
+            n_gradients=self.n_gradients,
+            seconds=perf_counter() - self.limits.began,
+            history=tuple(self.history),
+        )
+        return Outcome(weights, a, bounds.intercepts, scores, result)
+
+    def _record(self, weights: Vector, solution: Solution, bounds: Bounds, keep: bool) -> None:
+        active, seconds = weights.nonzero()[0], perf_counter() - self.limits.began
+        figures = bounds.upper, bounds.lower, bounds.gap, seconds
+        entry = Iteration(len(weights), active, weights[active], *figures, self._label)
+        if self._best is None:
+            self._least_gap = self._least_upper = np.inf
+        if bounds.gap < 0.99 * self._least_gap or bounds.upper + 1e-9 * abs(bounds.upper) < (
+            self._least_upper
+        ):
+            self._last_progress = len(self.history)
+        if keep or self._best is None or bounds.gap < self._least_gap:
+            self._best, self._least_gap = (weights, solution, bounds), bounds.gap
+        self._least_upper = min(self._least_upper, bounds.upper)
+        self.history.append(entry)
+        if self.limits.report is not None:
+            self.limits.report(entry)

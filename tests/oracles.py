@@ -1,0 +1,73 @@
+"""Independent answers: naive kernels, and the whole problem as a CVXPY programme."""
+
+import cvxpy as cp
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from kernelweave import kernels as k
+
+#: Kernels that between them use every kind of storage, and the same ones written out naively.
+KERNELS = [
+    k.Gaussian(1.0),
+    k.Gaussian(3.0),
+    k.Laplacian(2.0, columns=[1, 2]),
+    k.Linear(columns=[0, 1]),
+    k.Gaussian(0.7, columns=0),
+    k.Polynomial(2, columns=2),
+]
+
+
+def naive_kernels(A, B):
+    return np.array(
+        [
+            np.exp(-cdist(A, B, "sqeuclidean") / 2),
+            np.exp(-cdist(A, B, "sqeuclidean") / 18),
+            np.exp(-cdist(A[:, 1:3], B[:, 1:3], "cityblock") / 2),
+            A[:, :2] @ B[:, :2].T,
+            np.exp(-cdist(A[:, :1], B[:, :1], "sqeuclidean") / (2 * 0.7**2)),
+            (A[:, 2:3] @ B[:, 2:3].T + 1) ** 2,
+        ]
+    )
+
+
+def small_problem(n=30, seed=0):
+    """Rows, a noisy real target, and its signs."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.3 * rng.normal(size=n)
+    return X, y, np.where(y > np.median(y), 1.0, -1.0)
+
+
+def optimum(matrices, y, loss, *, costs=1.0, p=1.0, l1_ratio=None, epsilon=0.1):
+    """The least primal objective, over the weights and a function in each kernel's space.
+
+    The columns of a 2-D y share the weights. For the one-class loss, costs are w / (ν Σw).
+    """
+    Y = y.reshape(len(y), -1)
+    costs = np.broadcast_to(np.reshape(costs, (len(y), -1)) if np.ndim(costs) else costs, Y.shape)
+    d, b = cp.Variable(len(matrices), nonneg=True), cp.Variable((1, Y.shape[1]))
+    f, penalty = np.ones((len(Y), 1)) @ b, 0
+    for m, K in enumerate(matrices):
+        values, vectors = np.linalg.eigh(K)
+        kept = values > 1e-12 * values[-1]
+        w = cp.Variable((kept.sum(), Y.shape[1]))
+        f = f + (vectors[:, kept] * np.sqrt(values[kept])) @ w
+        penalty += cp.quad_over_lin(w, d[m]) / 2
+    losses = {
+        "hinge": lambda: cp.pos(1 - cp.multiply(Y, f)),
+        "logistic": lambda: cp.logistic(-cp.multiply(Y, f)),
+        "squared": lambda: cp.square(Y - f) / 2,
+        "epsilon_insensitive": lambda: cp.pos(cp.abs(Y - f) - epsilon),
+        "huber": lambda: cp.huber(Y - f) / 2,
+        "one_class": lambda: cp.pos(-f),
+    }
+    objective = penalty + cp.sum(cp.multiply(costs, losses[loss]()))
+    if l1_ratio is not None:
+        constraint = l1_ratio * cp.sum(d) + (1 - l1_ratio) * cp.sum_squares(d) <= 1
+    else:
+        constraint = (cp.norm(d, p) if p in (1, np.inf) else cp.pnorm(d, p, approx=False)) <= 1
+    problem = cp.Problem(cp.Minimize(objective + cp.sum(b) * (loss == "one_class")), [constraint])
+    # CVXPY evaluates w²/d afresh, which is 0/0 for an unused kernel, so take the solver's value.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        problem.solve(solver="CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+    return problem.solution.opt_val
