@@ -136,6 +136,8 @@ REFUSED = {
     "line 3, column 'site', has 'OSLO', where other rows": CLEAN.replace("Oslo", "OSLO", 1),
     "line 2, column 'label', has 'a.', where other rows": CLEAN.replace(",a\n", ",a.\n", 1),
     "no column 'label' (target=) in t.csv. Did you mean 'lable'?": CLEAN.replace("label", "lable"),
+    "line 2, column 'x', has 'low'": ",x,label\np,low,a\nq,1,b\nr,2,a\n",
+    "t.csv, line 1, has 2 cells": "1,2\n1,2,3,4\n5,6,7,8\n",
     "t.csv is not text": b"\x89PNG\r\n\x1a\n\0\0\0\x81",
 }
 
@@ -186,6 +188,10 @@ def test_dashes_and_none_are_categories_among_words(read):
 def test_the_header_and_separator_are_told_from_the_content(read, text, columns, rows):
     table = read(text).X["t"]
     assert (list(table.columns), len(table)) == (columns, rows)
+
+
+def test_a_class_may_have_the_name_of_its_column(read):
+    assert read("x,spam\n1.5,spam\n2.5,ham\n", target="spam").y.tolist() == ["spam", "ham"]
 
 
 def test_the_header_can_be_declared(read):

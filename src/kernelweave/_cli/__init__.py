@@ -1,0 +1,69 @@
+"""The command line: it parses options, calls the library and prints.
+
+Each command imports the library inside its body, so that ``--help`` answers at once.
+"""
+
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from kernelweave import __version__
+from kernelweave._cli.demo import demo
+from kernelweave._cli.fit import fit
+from kernelweave._cli.inspect import inspect
+from kernelweave._cli.predict import predict
+
+
+class Mistake(click.ClickException):
+    """Something that the user can put right, shown as one message."""
+
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            # Users' names must print whatever the locale, and CSV files are UTF-8.
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        with warnings.catch_warnings():
+            warnings.showwarning = _Warner()
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # click ends quietly, as after `| head`
+            except (ValueError, OSError, ImportError, MemoryError) as error:
+                raise Mistake(_message(error)) from error
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+class _Warner:
+    """Shows each warning once, however many folds repeat it, and without its line of source."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def __call__(self, message: Warning | str, *details: Any, **more: Any) -> None:
+        if str(message) not in self._shown:
+            self._shown.add(str(message))
+            print(f"Warning: {message}", file=sys.stderr)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="kernelweave")
+def main() -> None:
+    """Multiple kernel learning: a predictor, which kernels mattered, and a certificate."""
+
+
+for command in (demo, fit, predict, inspect):
+    main.add_command(command)

@@ -63,7 +63,6 @@ def _corner(row: str) -> list[str]:
 
 def _find_top(source: Source, head: list[list[str]]) -> tuple[int, bool]:
     """The row where the table starts, and whether that is a header."""
-    fullness = [len(set(row) - {""}) for row in head]
     width = Counter(map(len, reversed(head))).most_common(1)[0][0]
     first = 0
     while first < len(head) - 1 and _is_title(head[first], width, head[first + 1 :]):
@@ -74,18 +73,18 @@ def _find_top(source: Source, head: list[list[str]]) -> tuple[int, bool]:
     start = first
     while start < min(len(head), first + 30) and _is_above_data(head[start], numeric, width):
         start += 1
-    if first < start < len(head) and not _heads_columns(source, head[start:], numeric, False):
-        return max(range(first, start), key=fullness.__getitem__), True
-    if first < start == len(head):
-        return first, True
-    return start, _heads_columns(source, head[start:], numeric, True)
+    if start == first:
+        return first, _heads_columns(source, head[first:], numeric)
+    # The first cell does not count, as the IDs often have no heading.
+    return max(range(first, start), key=lambda at: len(set(head[at][1 - width :]) - {""})), True
 
 
 def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
     """Whether a row is a comment, or a few words above something fuller."""
     filled = [cell for cell in row if cell]
     if len(row) < width - 1:
-        return row[0].startswith("#") or len(filled) <= max(2, width // 2)
+        is_brief = len(filled) <= max(2, width // 2) and not all(map(is_number, filled))
+        return row[0].startswith("#") or is_brief
     if row[0].startswith(("#", "```")) and len(row) != width:
         return True
     if len(filled) > 1 or is_number(filled[0] if filled else "0") or not row[0]:
@@ -114,14 +113,15 @@ def _is_above_data(row: list[str], numeric: list[int], width: int) -> bool:
     return words > 0 and words >= sum(map(is_number, cells))
 
 
-def _heads_columns(source: Source, rows: list[list[str]], numeric: list[int], alone: bool) -> bool:
-    """Whether a row that could pass for data is the header. ``alone``: none other is above."""
+def _heads_columns(source: Source, rows: list[list[str]], numeric: list[int]) -> bool:
+    """Whether a first row that could pass for data is the header."""
     row, below = rows[0], rows[1:]
-    if any(name_key(cell) in source.expected for cell in row if not is_number(cell)):
+    expected = frozenset() if source.transpose else source.expected
+    if any(name_key(cell) in expected for cell in row if not is_number(cell)):
         return True
-    if len(row) > 3 and 2 * len(set(row) & source.expected) > len(row):
+    if len(row) > 3 and 2 * len(set(row) & expected) > len(row):
         return True
-    if not below or not alone:
+    if not below:
         return False
     if (
         len(row) == len(below[0]) - 1

@@ -1,0 +1,71 @@
+"""What the commands print: results on standard output, and notices on standard error."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+_BAR = 20
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that takes users' text as it is, and never cuts a line that goes to a file."""
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    width = None if is_terminal else 1000
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def notice(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def working(message: str) -> Any:
+    """A context in which a terminal shows that something is under way."""
+    return console(stderr=True).status(message)
+
+
+def printable(text: object) -> str:
+    """Text that cannot move the cursor or change a terminal's colours."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+
+
+def show_model(model: Any, most: int | None = 15) -> None:
+    """The settings, the certificate, and the largest weights under their names."""
+    print(*_summary(model), "", sep="\n")
+    weights = np.atleast_2d(model.weights_).mean(axis=0)
+    order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    shares = weights / (weights.sum() or 1)
+    table = Table(box=None, pad_edge=False)
+    for heading in ("weight", "share", ""):
+        table.add_column(heading, justify="right" if heading else "left", no_wrap=True)
+    table.add_column("kernel", overflow="fold")
+    for m in order[:most]:
+        bar = "█" * round(_BAR * shares[m] / shares.max())
+        table.add_row(
+            f"{weights[m]:.4g}", f"{shares[m]:.1%}", bar, printable(model.kernel_names_[m])
+        )
+    with (out := console()).capture() as capture:
+        out.print(table)
+    print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
+    if most is not None and len(rest := order[most:]):
+        print(f"and {len(rest):,} more, with {shares[rest].sum():.1%} together")
+
+
+def _summary(model: Any) -> Iterator[str]:
+    chosen = {name: getattr(model, f"{name}_", None) for name in ("C", "alpha", "nu", "p")}
+    settings = [
+        f"{name} = {chosen[name] or getattr(model, name):.4g}"
+        for name in chosen
+        if chosen[name] or hasattr(model, name)
+    ]
+    yield f"{type(model).__name__} with {', '.join(settings)}"
+    used = np.count_nonzero(np.atleast_2d(model.weights_).any(axis=0))
+    averaged = ", averaged here over the problems" if model.weights_.ndim == 2 else ""
+    yield f"{used:,} of {len(model.kernel_names_):,} kernels have weight{averaged}"
+    result = model.result_
+    bound = "" if np.isnan(result.gap) else f", duality gap {result.gap:.1e}"
+    yield f"Solver: {result.status}, objective {result.objective:.6g}{bound}"

@@ -1,0 +1,25 @@
+"""``kernelweave inspect``."""
+
+import click
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL")
+def inspect(model_file: str) -> None:
+    """Show what a saved model reads, its certificate and all its weights."""
+    import kernelweave as kw
+    from kernelweave._cli.display import show_model
+    from kernelweave._wording import listed
+
+    model = kw.load(model_file)
+    if targets := getattr(model, "_files", {}).get("target"):
+        print(f"Target: {listed(targets)}")
+    if hasattr(model, "classes_") and len(targets or ()) < 2:
+        print(f"Classes: {listed(model.classes_, 10)}")
+    layout = model._predictor.layout
+    if layout.is_precomputed:
+        print(f"Kernel matrices of {layout.views[0].gram_size:,} training samples")
+    for view in () if layout.is_precomputed else layout.views:
+        content = "strings or objects" if view.opaque else f"{view.width:,} columns"
+        print(f"View {view.name!r}: {listed(view.columns) if view.columns else content}")
+    show_model(model, most=None)

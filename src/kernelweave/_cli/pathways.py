@@ -1,0 +1,62 @@
+"""``--gene-sets``: a kernel for each set, and one for the genes that no set covers."""
+
+from typing import Any
+
+import pandas as pd
+
+from kernelweave import kernels as k
+from kernelweave._cli.display import notice
+from kernelweave._io.dataset import Dataset
+from kernelweave._io.gene_sets import read_gene_sets
+from kernelweave._io.source import locate
+from kernelweave._wording import listed, suggestion
+
+
+def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -> list[Any]:
+    """Kernels on the gene sets of each view that has any, and one on each other view."""
+    source = locate(spec)
+    sets = read_gene_sets(source.path)
+    names = [name for name in data.X.keys() if name != data.covariates]  # noqa: SIM118
+    if source.name is not None and source.name not in names:
+        raise ValueError(f"There is no view {source.name!r}. {suggestion(source.name, names)}")
+    shape = k.Linear if is_linear else k.Gaussian
+    kernels, is_matched = [], False
+    for name in names:
+        view = data.X[name]
+        is_candidate = isinstance(view, pd.DataFrame) and source.name in (None, name)
+        groups = _groups(name, list(view.columns), sets, min_genes) if is_candidate else {}
+        kernels.append(k.per_group(shape(view=name), groups) if groups else shape(view=name))
+        is_matched |= bool(groups)
+    if not is_matched:
+        view = data.X[source.name or names[0]]
+        raise ValueError(
+            f"No set in {source.path} has {min_genes} or more of its genes among the columns. The "
+            f"sets name {listed(next(iter(sets.values())), 3)}, and the columns are "
+            f"{listed(getattr(view, 'columns', []), 3)}. Use the same kind of gene name in both, "
+            "or lower --min-genes."
+        )
+    return kernels
+
+
+def _groups(
+    view: str, genes: list[str], sets: dict[str, list[str]], min_genes: int
+) -> dict[str, list[str]]:
+    """The sets with enough genes, under names that say how many matched."""
+    known = set(genes)
+    matched = {name: [gene for gene in members if gene in known] for name, members in sets.items()}
+    kept = {name: members for name, members in matched.items() if len(members) >= min_genes}
+    if not kept:
+        return {}
+    groups = {f"{name} ({len(own)} of {len(sets[name])} genes)": own for name, own in kept.items()}
+    covered = set().union(*kept.values())
+    line = (
+        f"{len(kept):,} gene sets cover {len(covered):,} of the {len(genes):,} genes of {view!r}."
+    )
+    if uncovered := [gene for gene in genes if gene not in covered]:
+        groups[f"in no set ({len(uncovered):,} genes)"] = uncovered
+        line += f" The other {len(uncovered):,} get a kernel of their own."
+    if dropped := [name for name in sets if name not in kept]:
+        line += f" Dropped {len(dropped):,} sets with fewer than {min_genes} matches: "
+        line += f"{listed(dropped, 2)}."
+    notice(line)
+    return groups

@@ -1,0 +1,60 @@
+"""``kernelweave predict``."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kernelweave._cli.options import output_option, reading_options, require_apart
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL")
+@reading_options
+@output_option("Where to write the CSV. By default, standard output.")
+def predict(model_file: str, output: Path | None, **options: Any) -> None:
+    """Predict new samples with a saved model, as CSV.
+
+    Views and columns are matched by name, in any order.
+
+    \b
+    kernelweave predict model.kw new_patients.csv -o predictions.csv
+    """
+    import kernelweave as kw
+    from kernelweave._cli.display import notice
+    from kernelweave._cli.job import request_of
+    from kernelweave._io.csv_output import csv_text, write_csv
+    from kernelweave._io.matching import read_for_model
+
+    require_apart(output, model_file, *options["files"], options["labels"])
+    model = kw.load(model_file)
+    layout, recipe = model._predictor.layout, getattr(model, "_files", {})
+    request = request_of({**options, "precomputed": layout.is_precomputed})
+    X, index, notes = read_for_model(request, layout, recipe)
+    notice(*notes)
+    table = _predictions(model, X, index, recipe.get("target", ()))
+    if output is None:
+        sys.stdout.write(csv_text(table, index=index.name is not None))
+    else:
+        write_csv(table, output, index=index.name is not None)
+        notice(f"Wrote {len(table):,} predictions to {output}.")
+
+
+def _predictions(model: Any, X: Any, index: Any, targets: list[str]) -> Any:
+    """The predictions, with probabilities or one-class scores where the model has them."""
+    import pandas as pd
+
+    predicted = model.predict(X)
+    names: Any
+    if predicted.ndim == 2:
+        names = targets or range(1, predicted.shape[1] + 1)
+        columns = {f"prediction_{name}": own for name, own in zip(names, predicted.T, strict=True)}
+    else:
+        names, columns = getattr(model, "classes_", ()), {"prediction": predicted}
+    if hasattr(model, "predict_proba"):
+        for name, own in zip(names, model.predict_proba(X).T, strict=True):
+            columns[f"probability_{name}"] = own
+    elif hasattr(model, "score_samples"):
+        columns["score"] = model.decision_function(X)
+    return pd.DataFrame(columns, index)

@@ -1,0 +1,124 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kernelweave as kw
+
+FIT = "fit genes.csv noise.csv --labels clinic.csv --target outcome -o m.kw"
+FIXED = "--C 1 --p 1"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "kernelweave", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"sklearn", "pandas", "numba", "numpy"}
+    assert "predict" in result.stdout
+
+
+def test_the_demo_prints_accuracy_named_weights_and_the_gap(run):
+    out = run("demo").stdout
+    assert float(re.search(r"Held-out accuracy: ([\d.]+)%", out)[1]) > 94
+    assert float(re.search(r"duality gap (\S+)", out)[1]) <= 1e-4
+    assert "worst texture" in out
+
+
+def test_fit_gives_the_librarys_model(run, cohort):
+    result = run(f"{FIT} --C 2 --p 4/3")
+    X = kw.Views(genes=cohort["genes"], noise=cohort["noise"])
+    expected = kw.MKLClassifier(C=2, p=4 / 3).fit(X, cohort["clinic"]["outcome"])
+    np.testing.assert_allclose(kw.load("m.kw").weights_, expected.weights_, atol=1e-9)
+    assert "Rows are matched by ID" in result.stderr
+    assert "C = 2, p = 1.333" in result.stdout
+
+
+def test_inspect_lists_the_views_and_every_weight(run, cohort):
+    run(f"{FIT} --C 1 --p 2")
+    out = run("inspect m.kw").stdout
+    assert all(name in out for name in kw.load("m.kw").kernel_names_)
+    assert "Classes: 'ill', 'well'" in out
+    assert "View 'noise': 'n0', 'n1', 'n2'" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "columns"),
+    [
+        (
+            "--target outcome --model logistic",
+            ["prediction", "probability_ill", "probability_well"],
+        ),
+        ("--target outcome --model ridge", ["prediction"]),
+        ("--target level", ["prediction"]),
+        ("--target level --target age", ["prediction_level", "prediction_age"]),
+    ],
+)
+def test_each_task_writes_its_columns(run, cohort, options, columns):
+    run(f"fit genes.csv --labels clinic.csv {options} {FIXED} -o m.kw")
+    assert run("predict m.kw genes.csv -o p.csv").stdout == ""
+    predicted = pd.read_csv("p.csv", index_col="id")
+    assert list(predicted.columns) == columns
+    truth = cohort["clinic"][options.split()[1]]
+    if "outcome" in options:
+        assert predicted["prediction"].tolist() == truth.tolist()
+    else:
+        assert predicted.iloc[:, 0].corr(truth) > 0.95
+
+
+def test_one_class_needs_no_target_and_flags_a_far_row(run, cohort):
+    run("fit genes.csv --task one-class --nu 0.2 -o m.kw")
+    (cohort["genes"][:1] + 50).to_csv("far.csv")
+    assert run.table("predict m.kw far.csv")["prediction"].tolist() == [-1]
+    assert 0.1 <= (run.table("predict m.kw genes.csv")["prediction"] < 0).mean() <= 0.2
+
+
+def test_gaps_are_imputed_and_unlabelled_rows_left_out_with_notices(run, cohort):
+    cohort["genes"].mask(np.eye(60, 6, dtype=bool)).to_csv("genes.csv")
+    cohort["noise"][10:].to_csv("noise.csv")
+    cohort["clinic"][:-2].to_csv("clinic.csv")
+    notices = run(f"{FIT} {FIXED}").stderr
+    assert "Imputing 6 empty cells of view 'genes'" in notices
+    assert "Imputing 10 absent rows of view 'noise'" in notices
+    assert "Left out 2 of 60 rows for want of a label ('s58', 's59')" in notices
+
+
+def test_users_text_stays_text(run):
+    Path("t.csv").write_text("id,[bold]x\x1b[2J,y\n=A1,0,@a\nq,1,@a\nr,5,b\ns,6,b\n")
+    out = run("fit t.csv --target y --kernels simplemkl --C 1 --p 2 -o m.kw").stdout
+    assert "[bold]x\\x1b[2J" in run("inspect m.kw").stdout
+    assert "\x1b" not in out
+    assert run("predict m.kw t.csv").stdout.splitlines()[1] == "'=A1,'@a"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit genes.csv -o m.kw", "--target NAME"),
+        ("fit gene.csv --target y -o m.kw", "Did you mean 'genes.csv'?"),
+        ("fit . --target y -o m.kw", "is a folder"),
+        (FIT.replace("outcome", "outcom"), "Did you mean 'outcome'?"),
+        (FIT.replace("--target outcome", ""), "Say which to predict with --target"),
+        (FIT.replace("m.kw", "none/m.kw"), "no folder none"),
+        (FIT.replace("m.kw", "noise.csv"), "would overwrite an input"),
+        (f"{FIT} --p 0.5", "from 1 to inf"),
+        (f"{FIT} --C nan", "not a positive number"),
+        (f"{FIT} --kernels linar", "Did you mean 'linear'?"),
+        (f"{FIT} --kernels precomputed", "genes.csv has 60 rows and 6 columns"),
+        (f"{FIT} --task regression", "clinic.csv, line 2, column 'outcome'"),
+        (f"{FIT} --covariates outcome", "cannot serve as both"),
+        (f"{FIT} --nu 0.1", "--task one-class"),
+        (f"{FIT} --id id --no-id", "not both"),
+        (f"{FIT} --max-memory lots", "max_memory"),
+        (FIT.replace("outcome", "level --model logistic"), "is for classes"),
+        ("inspect genes.csv", "not a kernelweave model file"),
+        ("predict m.kw genes.csv", "m.kw"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_no_file(run, cohort, command, message):
+    assert message in run.error(command)
+    assert not Path("m.kw").exists()

@@ -1,0 +1,132 @@
+"""New files are matched to a model's views and columns by name."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+import kernelweave as kw
+
+FIXED = "--C 1 --p 2 -o m.kw"
+
+
+@pytest.fixture
+def expected(run, cohort):
+    run(f"fit genes.csv noise.csv --labels clinic.csv --target level {FIXED}")
+    X = kw.Views(genes=cohort["genes"], noise=cohort["noise"])
+    return pd.Series(kw.load("m.kw").predict(X), X.index)
+
+
+def assert_predicts(run, files, expected):
+    predicted = run.table(f"predict m.kw {files}")
+    predicted = predicted.set_index("id").loc[expected.index] if "id" in predicted else predicted
+    np.testing.assert_allclose(predicted["prediction"], expected, atol=1e-9)
+
+
+def test_views_and_columns_may_come_in_any_order_and_under_other_file_names(run, cohort, expected):
+    cohort["genes"].iloc[:, ::-1].rename(columns=str.upper).assign(more=1).to_csv("new_a.csv")
+    cohort["genes"].join(cohort["noise"]).to_csv("both.csv")
+    cohort["genes"].T.to_csv("turned.csv")
+    for files in (
+        "noise.csv genes.csv",
+        "noise.csv new_a.csv",
+        "noise.csv genes=new_a.csv",
+        "both.csv",
+        "genes=turned.csv noise.csv --transpose-view genes",
+    ):
+        assert_predicts(run, files, expected)
+    assert "--transpose" in run.error("predict m.kw genes=turned.csv noise.csv")
+
+
+def test_a_missing_column_or_unknown_file_is_named(run, cohort, expected):
+    cohort["genes"].rename(columns={"g3": "g3x"}).to_csv("new.csv")
+    message = run.error("predict m.kw genes=new.csv noise.csv")
+    assert "new.csv lacks the column 'g3'" in message
+    assert "Did you mean 'g3x'?" in message
+    assert "NAME=FILE" in run.error("predict m.kw new.csv noise.csv")
+
+
+def test_an_absent_view_is_imputed_with_a_warning(run, expected):
+    result = run("predict m.kw genes.csv")
+    assert "'noise'" in result.stderr
+    assert len(result.stdout.splitlines()) == 61
+
+
+def test_views_with_the_same_columns_are_not_guessed(run, cohort):
+    cohort["genes"][::-1].set_axis(cohort["genes"].index).to_csv("later.csv")
+    run(f"fit genes.csv later.csv --labels clinic.csv --target level {FIXED}")
+    cohort["genes"].to_csv("new.csv")
+    assert "do not tell which" in run.error("predict m.kw new.csv")
+    assert "'later'" in run("predict m.kw genes.csv").stderr
+
+
+def test_one_row_takes_the_types_of_training(run):
+    rows = [
+        f"{at},{'123X'[at % 4]},{'Red' if at % 3 else 'Blue'},{at % 4 + 0.5}" for at in range(24)
+    ]
+    Path("t.csv").write_text("x,chr,colour,y\n" + "\n".join(rows))
+    run(f"fit t.csv --target y --categorical chr --no-id {FIXED}")
+    expected = run.table("predict m.kw t.csv")["prediction"][1:2]
+    Path("one.csv").write_text("colour;chr;x\nRED;2,0;1,0\n".replace("2,0", "2"))
+    assert_predicts(run, "one.csv", expected)
+    Path("one.csv").write_text("colour,chr,x\nRed,2,one\n")
+    assert "one.csv, line 2, column 'x', has 'one'" in run.error("predict m.kw one.csv")
+
+
+def test_covariates_come_from_the_labels_file_again(run, cohort):
+    options = "--labels clinic.csv --target level --covariates age --covariates site"
+    run(f"fit genes.csv {options} {FIXED}")
+    X = kw.Views(genes=cohort["genes"], covariates=cohort["clinic"][["age", "site"]])
+    expected = pd.Series(kw.load("m.kw").predict(X), X.index)
+    assert_predicts(run, "genes.csv --labels clinic.csv", expected)
+    assert_predicts(run, "genes.csv clinic.csv", expected)
+    assert "No file has the covariate 'age'" in run.error("predict m.kw genes.csv")
+
+
+def test_without_a_header_the_label_column_may_be_absent(run, cohort):
+    table = cohort["clinic"][["level"]].join(cohort["genes"])
+    table.to_csv("train.data", header=False, index=False)
+    run(f"fit train.data --target 1 {FIXED}")
+    expected = run.table("predict m.kw train.data")["prediction"]
+    assert np.corrcoef(expected, table["level"])[0, 1] > 0.9
+    cohort["genes"].to_csv("new.data", header=False, index=False)
+    assert_predicts(run, "new.data", expected)
+    cohort["noise"].to_csv("new.data", header=False, index=False)
+    assert "takes 6 or 7" in run.error("predict m.kw new.data")
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_libsvm_rows_may_lack_the_first_and_last_features(run, cohort, zero_based):
+    X, y = cohort["genes"].to_numpy(), cohort["clinic"]["level"]
+    dump_svmlight_file(X, y, "train", zero_based=zero_based)
+    run(f"fit train {FIXED}")
+    X = X * [0, 1, 1, 1, 1, 0]
+    dump_svmlight_file(X, y, "test", zero_based=zero_based)
+    assert_predicts(run, "test", kw.load("m.kw").predict(X))
+
+
+def test_a_model_from_python_predicts_from_files(run, cohort):
+    for X in (cohort["genes"], cohort["genes"].to_numpy()):
+        model = kw.MKLRegressor().fit(X, cohort["clinic"]["level"].to_numpy())
+        kw.save(model, "m.kw")
+        assert_predicts(run, "genes.csv", pd.Series(model.predict(X), cohort["genes"].index))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npy"])
+def test_kernel_matrices_keep_their_columns_when_rows_lack_a_label(run, cohort, suffix):
+    kernel, y = cohort["genes"] @ cohort["genes"].T, cohort["clinic"]["level"]
+    train, test = kernel.iloc[:40, :40], kernel.iloc[40:, :40]
+    y[:40].mask(np.arange(40) == 3).to_csv("y.csv")
+    if suffix == "csv":
+        (
+            train.iloc[:, ::-1].to_csv("K.csv"),
+            test.sample(frac=1, axis=1, random_state=0).to_csv("T.csv"),
+        )
+    else:
+        np.save("K.npy", train), np.save("T.npy", test)
+    run(f"fit K.{suffix} --labels y.csv --kernels precomputed {FIXED}")
+    kept = y.index[:40].drop("s3")
+    model = kw.MKLRegressor("precomputed", p=2).fit(train.loc[kept, kept].to_numpy(), y[kept])
+    assert_predicts(run, f"T.{suffix}", pd.Series(model.predict(test[kept].to_numpy()), test.index))
