@@ -92,5 +92,7 @@ def _penalty(p: Any, l1_ratio: Any) -> Penalty | None:
                 f"l1_ratio takes the place of the p-norm, so it cannot go with p={p!r}. Leave p "
                 "at 1, or l1_ratio at None."
             )
+        if l1_ratio < _NEARLY:
+            return Ball(2.0)
         return ElasticNet(float(l1_ratio)) if l1_ratio < 1 - _NEARLY else Simplex()
     return None if p > 1 / _NEARLY else Ball(float(p)) if p > 1 + _NEARLY else Simplex()

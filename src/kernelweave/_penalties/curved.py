@@ -17,9 +17,10 @@ import numpy as np
 
 from kernelweave._numerics.cholesky import cholesky, solve
 from kernelweave._penalties.penalty import Penalty
+from kernelweave._penalties.simplex import step_on_plane
 from kernelweave._typing import Matrix, Vector
 
-_MOST_STEPS = 100
+_MOST_STEPS, _MOST_FOR_ACTIVE_SET = 100, 600
 #: A weight below this share of the largest cannot change a sum of kernels.
 _NEGLIGIBLE = 1e-18
 
@@ -72,8 +73,7 @@ class Curved(Penalty):
             u, (value, forms, best) = u + length * direction, trial
             if length * decrease < 1e-6 * rounding:
                 break
-        if not best.weights.any():
-            return weights
+        best = best if best.weights.any() else self.maximiser(pulled)
         return self.rescale(best.weights * (best.weights > _NEGLIGIBLE * best.weights.max()))
 
 
@@ -121,7 +121,7 @@ class Ball(Curved):
 
 @dataclass(frozen=True)
 class ElasticNet(Curved):
-    """ρ‖d‖₁ + (1 − ρ)‖d‖₂² ≤ 1, for 0 ≤ ρ < 1."""
+    """ρ‖d‖₁ + (1 − ρ)‖d‖₂² ≤ 1, for 0 < ρ < 1."""
 
     l1_ratio: float
 
@@ -141,9 +141,20 @@ class ElasticNet(Curved):
         linear, quadratic = self.l1_ratio * weights.sum(), (1 - self.l1_ratio) * weights @ weights
         return weights * 2 / (linear + np.sqrt(linear**2 + 4 * quadratic))
 
+    def step(self, weights: Vector, slope: Vector, root: Matrix, damping: float) -> Vector:
+        if len(weights) > _MOST_FOR_ACTIVE_SET:
+            return super().step(weights, slope, root, damping)
+        # With few kernels the boundary is nearly flat, and the dual nearly has kinks. So step
+        # along the tangent plane, with the boundary's curvature added to the model.
+        normal = self._normal(weights)
+        bend = 2 * damping + 2 * (1 - self.l1_ratio) / float(normal @ weights)
+        return self.rescale(step_on_plane(weights, slope, root, normal, bend))
+
+    def _normal(self, weights: Vector) -> Vector:
+        return self.l1_ratio + 2 * (1 - self.l1_ratio) * weights
+
     def _pull(self, weights: Vector) -> Vector:
-        return self.l1_ratio / (1 - self.l1_ratio) + 2 * weights
+        return self._normal(weights) / (1 - self.l1_ratio)
 
     def _entry_level(self, weights: Vector, forms: Vector) -> float:
-        normal = self.l1_ratio + 2 * (1 - self.l1_ratio) * weights
-        return float(self.l1_ratio * (forms @ weights) / (normal @ weights))
+        return float(self.l1_ratio * (forms @ weights) / (self._normal(weights) @ weights))

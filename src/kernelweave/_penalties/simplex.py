@@ -15,12 +15,23 @@ class Simplex(Penalty):
         return weights / weights.sum()
 
     def step(self, weights: Vector, slope: Vector, root: Matrix, damping: float) -> Vector:
-        size, scale = len(weights), float(slope @ weights) or float(slope.max())
-        H = root.T @ root
-        H.ravel()[:: size + 1] += 2 * damping * scale
-        new, low, high = weights.copy(), np.zeros(size), np.full(size, np.inf)
-        improve(H, slope.copy(), new, low, high, 1e-15 * scale, 10 * size)
-        return self.rescale(new)
+        return self.rescale(step_on_plane(weights, slope, root, np.ones(len(weights)), 2 * damping))
 
     def _entry_level(self, weights: Vector, forms: Vector) -> float:
         return float(forms @ weights)
+
+
+def step_on_plane(
+    weights: Vector, slope: Vector, root: Matrix, normal: Vector, bend: float
+) -> Vector:
+    """The best non-negative weights on the plane through ``weights`` with a positive normal.
+
+    The model's Hessian gains ``bend`` times slope·weights on its diagonal.
+    """
+    size, scale = len(weights), float(slope @ weights) or float(slope.max())
+    scaled = root / normal
+    H = scaled.T @ scaled
+    H.ravel()[:: size + 1] += bend * scale / np.square(normal)
+    new, low, high = weights * normal, np.zeros(size), np.full(size, np.inf)
+    improve(H, slope / normal, new, low, high, 1e-15 * scale, 10 * size)
+    return new / normal

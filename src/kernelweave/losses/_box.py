@@ -20,7 +20,7 @@ from kernelweave.losses._problem import (
     made_feasible,
 )
 
-_ROUGH, _ROUNDING = 1e-3, 4e-16
+_ROUGH, _ROUNDING = 1e-3, 5e-17
 
 
 class BoxProblem(Problem):

@@ -20,7 +20,7 @@ from kernelweave.losses._problem import Smoothing, Solution
 from kernelweave.solvers._run import Outcome, Point, Run, Start
 from kernelweave.solvers._solver import Solver
 
-_MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 20
+_MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
 #: How many violators each pass over a streamed bank brings in.
 _STREAMED_BATCH = 500
 
@@ -55,9 +55,13 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
             patience=_PATIENCE,
         ):
             return run.outcome()
+        # Moving the centre early saves iterations, but only finishing each smoothed problem,
+        # precisely, is sure to converge. So setbacks make the run more careful.
+        care = 10.0 ** np.clip(run.setbacks - 2, 0, 6)
+        run.effort = run.effort.within(run.effort.slack / care)
         inner_gap = bounds.upper - bounds.lower - bounds.weight_gap
         inner_dominates, forms = inner_gap > bounds.weight_gap, bounds.forms
-        if 10 * inner_gap > bounds.weight_gap:
+        if inner_dominates or (care == 1 and 10 * inner_gap > bounds.weight_gap):
             a = point.solution.coefficients
             smoothing = smoothing and smoothing.recentred(a, shrink=inner_dominates)
             point = run.solve(point, a, smoothing)
@@ -100,7 +104,7 @@ def _descend(
                 return trial, max(0.1 * damping, 1e-12)
             if decrease > 1e-3 * predicted:
                 return trial, damping * (0.5 if decrease > 0.3 * predicted else 2.0)
-        if run.effort.is_late or damping >= 1e6:
+        if run.effort.is_late or damping >= 1e14:
             break
         damping = max(10 * damping, 1e-3)
     # The last inner solution was too rough to compare with.

@@ -94,7 +94,10 @@ class Run:
         self.history: list[Iteration] = []
         self._label, self._status = label, Status.STALLED
         self._best: tuple[Vector, Solution, Bounds] | None = None
+        self._least_gap = self._least_upper = np.inf
         self._last_progress = 0
+        #: How many iterations in a row have left the smallest gap nearly where it was.
+        self.setbacks = 0
 
     def solve(self, at: Vector | Point, start: Matrix, smoothing: Smoothing | None = None) -> Point:
         """Solve the inner problem at new weights, or again at those of a point."""
@@ -175,11 +178,9 @@ class Run:
         active, seconds = weights.nonzero()[0], perf_counter() - self.limits.began
         figures = bounds.upper, bounds.lower, bounds.gap, seconds
         entry = Iteration(len(weights), active, weights[active], *figures, self._label)
-        if self._best is None:
-            self._least_gap = self._least_upper = np.inf
-        if bounds.gap < 0.99 * self._least_gap or bounds.upper + 1e-9 * abs(bounds.upper) < (
-            self._least_upper
-        ):
+        self.setbacks = 0 if bounds.gap < 0.9 * self._least_gap else self.setbacks + 1
+        has_descended = bounds.upper + 1e-9 * abs(bounds.upper) < self._least_upper
+        if has_descended or bounds.gap < 0.99 * self._least_gap:
             self._last_progress = len(self.history)
         if keep or self._best is None or bounds.gap < self._least_gap:
             self._best, self._least_gap = (weights, solution, bounds), bounds.gap
