@@ -11,6 +11,7 @@ from kernelweave._estimators.parameters import require_number
 from kernelweave._estimators.preparation import Prepared
 from kernelweave._typing import Vector
 from kernelweave.kernels import _presets
+from kernelweave.kernels._terms import any_centred
 from kernelweave.losses._box import BoxProblem
 from kernelweave.losses._problem import Problem
 from kernelweave.solvers._run import Outcome
@@ -102,6 +103,8 @@ class MKLOneClass(OutlierMixin, BaseMKL):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         require_number("nu", self.nu, above=0, at_most=1)
+        if any_centred(self.kernels):
+            raise ValueError(f"Denoised and per_band centre a kernel on the origin. {_WHY}")
 
     def _targets(self, y: Any, sample_weight: Vector) -> Targets:
         return Targets(np.zeros((len(sample_weight), 1)), sample_weight[:, None])

@@ -89,7 +89,8 @@ class Recipe:
         everything = self.encode(X, self._learn_layout(X, rows, sample_weight[rows]))
         samples = everything if len(rows) == len(everything) else everything[rows]
         fields = covariate_fields(self.covariates, samples.layout)
-        training = Training(samples, sample_weight[rows], fields)
+        landmarks = self._landmarks(sample_weight[rows])
+        training = Training(samples, sample_weight[rows], fields, landmarks, resources.memory)
         terms = list(self._terms(training))
         require_positive(terms, samples)
         covariates = Covariates.learn(fields, samples, training.sample_weight) if fields else None
@@ -127,12 +128,15 @@ class Recipe:
         kernels = [term.kernel for term in terms]
         if self.normalize == "diagonal":
             kernels = [k if _has_unit_diagonal(k) else UnitDiagonal(k) for k in kernels]
-        if self.landmarks is not None and self.landmarks < len(training.samples):
-            shares = training.sample_weight / training.sample_weight.sum()
-            rng = check_random_state(self.random_state)
-            chosen = np.sort(rng.choice(len(shares), self.landmarks, replace=False, p=shares))
+        if (chosen := training.landmarks) is not None:
             kernels = [approximated(kernel, training.samples, chosen) for kernel in kernels]
         return kernels
+
+    def _landmarks(self, weights: Vector) -> Indices | None:
+        if self.landmarks is None or self.landmarks >= len(weights):
+            return None
+        rng, shares = check_random_state(self.random_state), weights / weights.sum()
+        return np.sort(rng.choice(len(shares), self.landmarks, replace=False, p=shares))
 
 
 def is_precomputed(kernels: Any) -> bool:

@@ -10,12 +10,11 @@ from kernelweave._banks.bank import Bank
 from kernelweave._data.samples import Samples
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave._wording import listed
+from kernelweave.kernels._faults import NOISE, evident_fault
 from kernelweave.kernels._terms import Term
 
 #: Larger kernels are checked on this many rows, spread evenly.
 _MOST_CHECKED_ROWS = 1000
-#: Asymmetry and negative eigenvalues below this share of a matrix's size count as rounding.
-_NOISE = 1e-4
 _FIRST_LOOK_ROWS = 48
 
 
@@ -30,23 +29,10 @@ def require_positive(terms: Sequence[Term], samples: Samples) -> None:
 
 
 def _fault(K: Matrix) -> str | None:
-    if not np.isfinite(K).all():
-        return "has values that are NaN or infinite. Correct how it is computed."
-    largest = np.abs(K).max()
-    if np.abs(K - K.T).max() > _NOISE * largest:
-        return (
-            "is not symmetric. Check that its rows and columns are the same samples in the same "
-            "order, or use (K + K.T) / 2."
-        )
-    if largest == 0:
-        return None
-    K = K / largest
-    if np.abs(K.diagonal()).max() <= _NOISE and K.min() >= -_NOISE:
-        return (
-            "looks like a distance matrix: its diagonal is zero. Turn it into a kernel, as "
-            "Precomputed(matrix, distance='exponential') does with exp(-D / width)."
-        )
-    shifted = K + _NOISE * np.linalg.norm(K) * np.eye(len(K))
+    if (fault := evident_fault(K)) or not K.any():
+        return fault
+    K = K / np.abs(K).max()
+    shifted = K + NOISE * np.linalg.norm(K) * np.eye(len(K))
     if not lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1]:
         return None
     eigenvalues = eigvalsh(K)

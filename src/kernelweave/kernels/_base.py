@@ -13,6 +13,7 @@ from kernelweave._typing import Matrix, Vector
 
 if TYPE_CHECKING:
     from kernelweave.kernels._formulas import Formula
+    from kernelweave.kernels._terms import Training
 
 _DIAGONAL_BLOCK = 64
 
@@ -109,6 +110,10 @@ class Kernel:
         """Whether it is known to be positive semi-definite, and so needs no check."""
         return type(self).__module__.startswith("kernelweave.")
 
+    def _is_centred(self) -> bool:
+        """Whether it is known to put the training samples' mean at the origin."""
+        return False
+
     def _learns(self) -> bool:
         """Whether `fit` may do anything, and so needs its input to be prepared."""
         return type(self).fit is not Kernel.fit
@@ -142,6 +147,10 @@ class Composite(Kernel):
 
     def _is_surely_positive(self) -> bool:
         return all(operand._is_surely_positive() for operand in self._operands().values())
+
+    def _within(self, training: "Training") -> Kernel:
+        """What an estimator goes on to fit, once the operands are bound to its samples."""
+        return self
 
     def _map(self, function: Callable[[Kernel], Kernel]) -> Self:
         changes: dict[str, Any] = {name: function(k) for name, k in self._operands().items()}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from kernelweave._data.layout import Columns, Fields, Layout
 from kernelweave._data.samples import Samples
-from kernelweave._typing import Vector
+from kernelweave._typing import Indices, Vector
 from kernelweave.kernels._base import Composite, Kernel, as_columns
 from kernelweave.kernels._bound import Bound, Foreign, leaves
 
@@ -48,6 +48,10 @@ class Training:
     sample_weight: Vector
     #: Fields that a kernel reads only if it names them.
     covariates: Fields = ()
+    #: The samples on which kernels are approximated, if they are.
+    landmarks: Indices | None = None
+    #: The bytes that fitting a kernel may take.
+    memory: float = float("inf")
     _descriptions: dict[int, tuple[Kernel, str]] = field(default_factory=dict, repr=False)
 
     @property
@@ -106,6 +110,10 @@ class Family:
     def __sklearn_clone__(self) -> Self:
         return self
 
+    def _is_centred(self) -> bool:
+        """Whether any of its kernels is known to put the training samples' mean at the origin."""
+        return any_centred(self.kernel)
+
     def _expand(self, training: Training, scope: Scope | None) -> Iterator[Term]:
         """The family's terms, within the scope that an outer family may have set."""
         raise NotImplementedError
@@ -151,6 +159,13 @@ def first_leaf(kernels: Any) -> Kernel:
     return leaves(_selections_pushed_down(kernels))[0]
 
 
+def any_centred(kernels: Any) -> bool:
+    """Whether a kernel, a family, or a list or dict of them is known to hold a centred kernel."""
+    if isinstance(kernels, list | tuple | Mapping):
+        return any(map(any_centred, kernels.values() if isinstance(kernels, Mapping) else kernels))
+    return isinstance(kernels, Kernel | Family) and kernels._is_centred()
+
+
 def unique(names: list[str]) -> list[str]:
     """The names, with a number after each that has occurred before."""
     if len(taken := set(names)) == len(names):
@@ -182,7 +197,8 @@ def _term(kernel: Kernel, training: Training, scope: Scope | None) -> Term:
         bound = Bound(kernel, fields)
     fitted = bound.fit(training.samples, training.sample_weight)
     recipe = training.describe(kernel)
-    return Term(fitted, label, recipe if fitted is bound else fitted._describe(), recipe)
+    is_unchanged = fitted is bound and not isinstance(kernel, Composite)
+    return Term(fitted, label, recipe if is_unchanged else fitted._describe(), recipe)
 
 
 def _bind_composite(kernel: Kernel, training: Training, scope: Scope | None) -> tuple[Kernel, str]:
@@ -192,7 +208,7 @@ def _bind_composite(kernel: Kernel, training: Training, scope: Scope | None) -> 
 
     def bind(part: Kernel) -> Kernel:
         if isinstance(part, Composite):
-            return part._map(bind)
+            return part._map(bind)._within(training)
         own = scope if scope and _selection(part) == ranging else training.scope_of(part)
         labels[own.label] = None
         return Bound(part, own.fields)

@@ -1,0 +1,220 @@
+"""Kernel principal components of weighted training samples.
+
+With w the samples' shares of the weight and K̃ centred under w, the components solve
+diag(√w) K̃ diag(√w) = UΛUᵀ, and a sample's scores are k̃(x, ·) diag(√w) U Λ^(−1/2). Where the kernel
+has fewer features than there are samples, their covariance gives the same scores in linear time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigh
+from sklearn.utils import gen_batches
+
+from kernelweave._data.samples import GramRows, Samples
+from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave.kernels._algebra import own_input
+from kernelweave.kernels._base import Composite, Kernel, count
+from kernelweave.kernels._bound import fields_of
+from kernelweave.kernels._faults import NOISE, evident_fault
+from kernelweave.kernels._nystroem import Nystroem, approximated
+from kernelweave.kernels._terms import Training
+
+#: A variance below this share of a matrix's entries is rounding, in double and single precision.
+_DOUBLE, _SINGLE = 1e-12, 1e-6
+#: Shares of variance that differ by less than this, relatively, are equal.
+_TIE = 1e-9
+#: An eigendecomposition holds this many matrices at once.
+_MATRICES = 4
+_BLOCK_VALUES = 1 << 22
+#: One copy of the training samples serves all the kernels that were fitted to them.
+_COPIES: WeakKeyDictionary[Samples, Samples] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Components(Composite):
+    """The inner product of some of a fitted kernel's principal component scores."""
+
+    kernel: Kernel
+    #: The samples that a new one is compared with, or None to use the kernel's features.
+    basis: Any
+    #: The scores are those values times ``directions``, less ``offsets``.
+    directions: Matrix
+    offsets: Vector
+    #: Each component's share of the kernel's variance, in falling order.
+    shares: Vector
+    #: The scores of a given matrix's training samples, whose rows a model does not keep.
+    known: Matrix | None = None
+    #: The share of variance that these components were chosen to reach.
+    variance: float = 1.0
+
+    def __call__(self, A: Any, B: Any) -> Matrix:
+        left = self.features(A)
+        return left @ (left if B is A else self.features(B)).T
+
+    def diagonal(self, A: Any) -> Vector:
+        return np.square(self.features(A)).sum(axis=1)
+
+    def features(self, A: Any) -> Any:
+        if self.known is not None and A.views[0].matrix is None:
+            return self.known[A.views[0].rows]
+        A = own_input(self.kernel, A)
+        values = self.kernel.features(A) if self.basis is None else self.kernel(A, self.basis)
+        return values @ self.directions - self.offsets
+
+    def rank_for(self, variance: float) -> int:
+        """The fewest leading components that reach a share of the variance.
+
+        Components of equal variance stay together, since nothing says which of them comes first.
+        """
+        if variance >= 1:
+            return len(self.shares)
+        last = np.searchsorted(np.cumsum(self.shares)[:-1], variance * (1 - _TIE))
+        return int(np.count_nonzero(self.shares >= self.shares[last] * (1 - _TIE)))
+
+    def leading(self, variance: float) -> "Components":
+        """The denoised kernel. Its features are the first `rank_for` columns of this one's."""
+        kept = np.s_[..., : self.rank_for(variance)]
+        return replace(
+            self,
+            directions=self.directions[kept].copy(),
+            offsets=self.offsets[kept],
+            shares=self.shares[kept],
+            known=None if self.known is None else self.known[kept].copy(),
+            variance=variance,
+        )
+
+    def _is_surely_positive(self) -> bool:
+        return True
+
+    def _describe(self) -> str:
+        return describe_denoised(self.kernel, self.variance)
+
+
+def describe_denoised(kernel: Kernel, variance: float) -> str:
+    return f"denoised({', '.join(filter(None, (kernel._describe(), f'variance={variance:g}')))})"
+
+
+def training_components(kernel: Kernel, training: Training) -> Components:
+    """Every component of a bound, fitted kernel, on the landmarks if there are any."""
+    samples = training.samples
+    if training.landmarks is not None:
+        kernel = _on_landmarks(kernel, samples, training.landmarks)
+    found = components(kernel, samples, training.sample_weight, training.memory)
+    if size := samples.layout.views[0].gram_size:
+        views = tuple(GramRows(view.matrix, np.arange(size)) for view in samples.views)
+        return replace(found, known=found.features(Samples(samples.layout, views, size)))
+    return found
+
+
+def components(kernel: Kernel, A: Any, sample_weight: Vector, memory: float) -> Components:
+    """Every component of a fitted kernel that has a positive variance, from one decomposition."""
+    weights, probe = sample_weight / sample_weight.sum(), kernel.features(A[:1])
+    width = np.inf if probe is None else probe.shape[1]
+    if (needed := 8 * _MATRICES * min(width, count(A)) ** 2) > memory:
+        raise ValueError(
+            f"The principal components of kernel {_name(kernel, A)!r} on {count(A):,} rows need "
+            f"{needed / 1e6:,.3g} MB, and max_memory allows {memory / 1e6:,.3g} MB. Pass "
+            "landmarks=200 to approximate them, or raise max_memory."
+        )
+    if width <= count(A):
+        basis, (variances, directions, means) = None, _from_features(kernel, A, weights)
+    else:
+        basis, (variances, directions, means) = _copy(A), _from_matrix(kernel, A, weights)
+    if not len(variances):
+        return Components(kernel, basis, np.zeros((len(means), 1)), np.zeros(1), np.zeros(1))
+    return Components(kernel, basis, directions, means @ directions, variances / variances.sum())
+
+
+def _from_matrix(kernel: Kernel, A: Any, weights: Vector) -> tuple[Vector, Matrix, Vector]:
+    K = _checked_matrix(kernel, A)
+    # Kernels come in float64, but a given one may have been rounded to float32 before.
+    with np.errstate(over="ignore"):
+        precision = _SINGLE if (K.astype(np.float32) == K).all() else _DOUBLE
+    floor = precision * np.sqrt(weights @ np.square(K) @ weights)
+    K = (K + K.T) / 2
+    means, roots = weights @ K, np.sqrt(weights)[:, None]
+    K -= means
+    K -= (means - means @ weights)[:, None]
+    K *= roots
+    K *= roots.T
+    variances, directions = _eigenpairs(K, floor)
+    directions *= roots / np.sqrt(variances)
+    # With columns that sum to zero, a new sample's own mean drops out of its centring.
+    directions -= np.outer(weights, directions.sum(axis=0))
+    return variances, directions, means
+
+
+def _from_features(kernel: Kernel, A: Any, weights: Vector) -> tuple[Vector, Matrix, Vector]:
+    # Measuring from one of the samples keeps the two terms of the covariance from cancelling.
+    origin = _dense(kernel.features(A[:1]))[0]
+    means, moments = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
+    for rows in _blocks(count(A), len(origin)):
+        features = _dense(kernel.features(A[rows])) - origin
+        means += weights[rows] @ features
+        features *= np.sqrt(weights[rows])[:, None]
+        moments += features.T @ features
+    if not np.isfinite(moments).all():
+        raise ValueError(f"Kernel {_name(kernel, A)!r} {evident_fault(moments)}")
+    floor = _DOUBLE * float(moments.trace() + _DOUBLE * origin @ origin)
+    return *_eigenpairs(moments - np.outer(means, means), floor), origin + means
+
+
+def _eigenpairs(matrix: Matrix, floor: float) -> tuple[Vector, Matrix]:
+    """The eigenvalues above a floor, in falling order, and their vectors. Destroys the matrix."""
+    values, vectors = eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+    kept = np.flatnonzero(values > floor)[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def _on_landmarks(kernel: Kernel, samples: Samples, landmarks: Indices) -> Kernel:
+    """Nyström's approximation of a kernel or, if it is indefinite, of its positive part."""
+    if kernel._is_surely_positive():
+        return approximated(kernel, samples, landmarks)
+    chosen = samples[landmarks]
+    values, vectors = eigh(_checked_matrix(kernel, chosen))
+    if values[0] >= -NOISE * values[-1] or values[-1] <= 0:
+        return approximated(kernel, samples, landmarks)
+    is_kept = values > NOISE * values[-1]
+    values, vectors = values[is_kept], vectors[:, is_kept]
+    # Dividing by an eigenvalue near zero is safe only for a positive kernel. So each direction
+    # is scaled to the mean square over all samples that it has over the landmarks.
+    squares = sum(
+        np.square(kernel(samples[rows], chosen) @ vectors).sum(axis=0)
+        for rows in _blocks(len(samples), len(chosen))
+    )
+    scales = np.sqrt(values / len(chosen) * len(samples) / squares)
+    return Nystroem(kernel, samples.kept(landmarks), vectors * scales)
+
+
+def _checked_matrix(kernel: Kernel, A: Any) -> Matrix:
+    K = np.asarray(kernel(A, A), dtype=float)
+    if fault := evident_fault(K):
+        raise ValueError(f"Kernel {_name(kernel, A)!r} {fault}")
+    return K
+
+
+def _copy(A: Any) -> Any:
+    if not isinstance(A, Samples):
+        return A.copy()
+    if A not in _COPIES:
+        _COPIES[A] = A.kept(np.arange(len(A)))
+    return _COPIES[A]
+
+
+def _name(kernel: Kernel, A: Any) -> str:
+    is_in_views = isinstance(A, Samples) and not A.layout.is_plain
+    views = ", ".join(A.layout.view_names(fields_of(kernel))) if is_in_views else ""
+    return ": ".join(filter(None, (views, kernel._describe())))
+
+
+def _blocks(n_rows: int, width: int) -> Iterator[slice]:
+    return gen_batches(n_rows, max(_BLOCK_VALUES // width, 256))
+
+
+def _dense(features: Any) -> Matrix:
+    return features.toarray() if sparse.issparse(features) else np.asarray(features, dtype=float)
