@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
-_MODULES = ("kernels", "losses", "solvers")
+_MODULES = ("datasets", "kernels", "losses", "plot", "solvers")
 _HOMES = {
     "MKLClassifier": "_estimators.classifier",
     "MKLOneClass": "_estimators.one_class",
@@ -20,8 +20,10 @@ _HOMES = {
 __all__ = [*_HOMES, *_MODULES]
 
 if TYPE_CHECKING:
+    from kernelweave import datasets as datasets
     from kernelweave import kernels as kernels
     from kernelweave import losses as losses
+    from kernelweave import plot as plot
     from kernelweave import solvers as solvers
     from kernelweave._data.views import Views as Views
     from kernelweave._estimators.classifier import MKLClassifier as MKLClassifier

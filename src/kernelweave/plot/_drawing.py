@@ -1,0 +1,83 @@
+"""What the plots share: axes, colours, and users' names as plain text."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kernelweave._typing import Indices, Matrix, Vector
+
+#: Paul Tol's muted scheme, which colour-blind readers can tell apart.
+COLOURS = (
+    *("#332288", "#CC6677", "#117733", "#88CCEE", "#882255"),
+    *("#DDCC77", "#44AA99", "#AA4499", "#999933"),
+)
+GREY = "#BBBBBB"
+#: Text properties under which dollar signs and backslashes in a name mean nothing.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LONGEST_NAME = 48
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
+    """The given axes, or those of a new pyplot figure of a size in inches."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def shortened(name: object) -> str:
+    """A name on one line, without its middle if it is long."""
+    text, half = " ".join(str(name).split()), _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Label the positions 0, 1, ... of the y axis, from the top down."""
+    ax.set_yticks(range(len(names)), list(map(shortened, names)), fontsize="small", **PLAIN)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
+    """A legend to the right of the axes."""
+    # Matplotlib would drop a label that starts with an underscore, so the names go in afterwards.
+    place: dict[str, Any] = {
+        "loc": "upper left",
+        "bbox_to_anchor": (1.01, 1.0),
+        "borderaxespad": 0.0,
+    }
+    box = ax.legend(handles, ["name"] * len(names), frameon=False, fontsize="small", **place)
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=shortened(name), **PLAIN)
+
+
+def largest(sizes: Vector, top: int) -> Indices:
+    """The positions of at most ``top`` positive sizes, the largest first."""
+    if not isinstance(top, Integral) or top < 1:
+        raise ValueError(f"top must be a whole number of at least 1, not {top!r}.")
+    order = np.argsort(-sizes, kind="stable")[:top]
+    return order[sizes[order] > 0]
+
+
+def weight_curves(
+    ax: Axes, x: Vector, curves: Matrix, names: Sequence[str], others: Vector
+) -> None:
+    """Draw a named line for each column of ``curves``, and the largest other weight in grey."""
+    marker = "o" if len(x) <= 30 else None
+    handles: list[Any] = []
+    labels = list(names)
+    for rank, curve in enumerate(curves.T):
+        turn, colour = divmod(rank, len(COLOURS))
+        style: dict[str, Any] = {"color": COLOURS[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        handles += ax.plot(x, curve, marker=marker, markersize=3, linewidth=1.3, **style)
+    if others.any():
+        handles.append(ax.fill_between(x, others, color=GREY, alpha=0.45, linewidth=0))
+        labels.append("largest of the other weights")
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel("weight")
+    legend(ax, handles, labels)
