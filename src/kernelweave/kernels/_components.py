@@ -135,7 +135,7 @@ def _from_matrix(kernel: Kernel, A: Any, weights: Vector) -> tuple[Vector, Matri
     # Kernels come in float64, but a given one may have been rounded to float32 before.
     with np.errstate(over="ignore"):
         precision = _SINGLE if (K.astype(np.float32) == K).all() else _DOUBLE
-    floor = precision * np.sqrt(weights @ np.square(K) @ weights)
+    floor = precision * float(weights @ np.square(K) @ weights) ** 0.5
     K = (K + K.T) / 2
     means, roots = weights @ K, np.sqrt(weights)[:, None]
     K -= means
@@ -160,7 +160,7 @@ def _from_features(kernel: Kernel, A: Any, weights: Vector) -> tuple[Vector, Mat
         moments += features.T @ features
     if not np.isfinite(moments).all():
         raise ValueError(f"Kernel {_name(kernel, A)!r} {evident_fault(moments)}")
-    floor = _DOUBLE * float(moments.trace() + _DOUBLE * origin @ origin)
+    floor = _DOUBLE * (moments.trace() + _DOUBLE * origin @ origin)
     return *_eigenpairs(moments - np.outer(means, means), floor), origin + means
 
 
