@@ -28,7 +28,8 @@ def as_views(X: Any) -> tuple[Mapping[str, Any], pd.Index | None]:
     if isinstance(X, Mapping) and not sparse.issparse(X):
         raise TypeError("X is a dict. Pass Views(X), or kernels='precomputed' for kernel matrices.")
     if isinstance(X, pd.DataFrame):
-        return {ONLY_VIEW: X}, X.index
+        # Kernels that read only the index need no columns, but a layout needs one.
+        return {ONLY_VIEW: X if X.shape[1] or not len(X) else np.zeros((len(X), 1))}, X.index
     if _is_sequence_of_objects(X):
         return {ONLY_VIEW: Views(X=X)["X"]}, X.index if isinstance(X, pd.Series) else None
     if getattr(X, "ndim", 2) == 3:

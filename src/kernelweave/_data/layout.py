@@ -99,7 +99,7 @@ class Layout:
 
     def split(self, fields: Fields) -> dict[int, list[int]]:
         """The positions of some fields within each view that holds any of them."""
-        if len(self.views) == 1:
+        if len(self.views) == 1 and fields:
             return {0: list(fields)}
         by_view: dict[int, list[int]] = {}
         starts = self.starts.tolist()

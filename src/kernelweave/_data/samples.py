@@ -116,6 +116,12 @@ class Samples:
         _, position = self.layout.locate(number)
         return self.views[self.layout.owners[number]].objects[position]
 
+    def as_given(self, number: int) -> np.ndarray:
+        """One numeric field, with NaN in its empty cells."""
+        _, position = self.layout.locate(number)
+        column = self.views[self.layout.owners[number]].columns([position])
+        return (column.toarray() if sparse.issparse(column) else column)[:, 0]
+
     def gram(self, number: int) -> GramRows:
         """One field's given kernel matrix."""
         return self.views[self.layout.owners[number]]

@@ -21,6 +21,7 @@ from kernelweave._typing import Indices, Vector
 from kernelweave.kernels._algebra import UnitDiagonal
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._nystroem import approximated
+from kernelweave.kernels._positions import with_strings
 from kernelweave.kernels._presets import PRESETS
 from kernelweave.kernels._terms import Term, Training, as_kernel, expand, unique
 
@@ -118,7 +119,7 @@ class Recipe:
 
     def _terms(self, training: Training) -> Iterator[Term]:
         if self.kernels is None:
-            return self.default(training)
+            return with_strings(self.default, training)
         if isinstance(self.kernels, str):
             return PRESETS[self.kernels](training)
         return expand(self.kernels, training)

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _DIAGONAL_BLOCK = 64
 
 
+class InputError(ValueError):
+    """A kernel cannot read its input. An estimator adds which view or column that is."""
+
+
 @dataclass(frozen=True)
 class Kernel:
     """A similarity between samples, and the base class for your own.
@@ -60,6 +64,13 @@ class Kernel:
     columns: Any = None
 
     reads: ClassVar[Literal["scaled", "raw", "objects", "ids", "gram"]] = "scaled"
+
+    def __init_subclass__(cls) -> None:
+        # A built-in kernel's shortcuts do not hold for a subclass that computes something else.
+        if "__call__" in vars(cls) and not _is_own(cls):
+            for name in {"diagonal", "features"} - vars(cls).keys():
+                if _is_own(getattr(cls, name)):
+                    setattr(cls, name, getattr(Kernel, name))
 
     def __post_init__(self) -> None:
         if not (self.view is None or isinstance(self.view, str)):
@@ -108,7 +119,7 @@ class Kernel:
 
     def _is_surely_positive(self) -> bool:
         """Whether it is known to be positive semi-definite, and so needs no check."""
-        return type(self).__module__.startswith("kernelweave.")
+        return _is_own(type(self))
 
     def _is_centred(self) -> bool:
         """Whether it is known to put the training samples' mean at the origin."""
@@ -157,6 +168,10 @@ class Composite(Kernel):
         return dataclasses.replace(self, **changes)
 
 
+def _is_own(definition: Any) -> bool:
+    return definition.__module__.startswith("kernelweave.")
+
+
 def count(A: Any) -> int:
     """The number of samples in a kernel's input, which may be sparse."""
     return A.shape[0] if hasattr(A, "shape") else len(A)
@@ -181,6 +196,16 @@ def as_columns(columns: Any) -> Columns:
     if types <= {int, str}:
         return tuple(items)
     return tuple(str(item) if isinstance(item, str) else int(item) for item in items)
+
+
+def require_whole(owner: object, name: str, *, at_least: int) -> None:
+    """Refuse a parameter that is not a large enough integer."""
+    value = getattr(owner, name)
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < at_least:
+        of = f" of {type(owner).__name__}" if isinstance(owner, Kernel) else ""
+        raise ValueError(
+            f"The {name}{of} must be an integer of at least {at_least}, not {value!r}."
+        )
 
 
 def require_number(kernel: Kernel, name: str, *, allow_zero: bool = False) -> None:

@@ -1,14 +1,16 @@
 """Kernels tied to their input, as banks and fitted models hold them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from kernelweave._data.layout import Fields
+from kernelweave._data.layout import Fields, Layout
 from kernelweave._data.samples import GramRows, Samples
 from kernelweave._typing import Matrix, Vector
-from kernelweave.kernels._base import Composite, Kernel
+from kernelweave._wording import listed
+from kernelweave.kernels._base import Composite, InputError, Kernel
 from kernelweave.kernels._formulas import Formula, FormulaKernel
 
 
@@ -20,7 +22,7 @@ class Bound(Kernel):
     fields: Fields
 
     def __call__(self, A: Samples, B: Samples) -> Matrix:
-        values = self.kernel(self.select(A), self.select(B))
+        values = self._run(self.kernel, A.layout, self.select(A), self.select(B))
         if np.shape(values) != (len(A), len(B)):
             raise ValueError(
                 f"Kernel {self._describe()!r} returned the shape {np.shape(values)} for {len(A)} "
@@ -29,26 +31,26 @@ class Bound(Kernel):
         return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
 
     def diagonal(self, A: Samples) -> Vector:
-        return np.asarray(self.kernel.diagonal(self.select(A)), dtype=float)
+        return np.asarray(self._run(self.kernel.diagonal, A.layout, self.select(A)), dtype=float)
 
     def features(self, A: Samples) -> Any:
         if type(self.kernel).features is Kernel.features:
             return None
-        return self.kernel.features(self.select(A))
+        return self._run(self.kernel.features, A.layout, self.select(A))
 
     def fit(self, A: Samples, sample_weight: Vector | None = None) -> Kernel:
         if not self.kernel._learns():
             return self
-        fitted = self.kernel.fit(self.select(A), sample_weight)
+        fitted = self._run(self.kernel.fit, A.layout, self.select(A), sample_weight)
         if not isinstance(fitted, Kernel):
             raise TypeError(f"{type(self.kernel).__name__}.fit must return the fitted kernel.")
         return Bound(fitted, self.fields)
 
     def select(self, samples: Samples) -> Any:
         """The kernel's input, in the form that it reads."""
-        reads, first = self.kernel.reads, self.fields[0]
-        if reads == "ids":
-            return _ids(samples, self.kernel)
+        if (reads := self.kernel.reads) == "ids":
+            return self._ids(samples)
+        first = self.fields[0]
         if reads == "gram":
             return samples.gram(first)
         holds_objects = len(self.fields) == 1 and first in samples.layout.non_numeric
@@ -62,6 +64,31 @@ class Bound(Kernel):
                 "Point it at one with view= or columns=."
             )
         return samples.numbers(self.fields, scaled=reads == "scaled")
+
+    def _ids(self, samples: Samples) -> np.ndarray:
+        if len(self.fields) > 1:
+            raise ValueError(
+                f"Kernel {self._describe()!r} looks samples up by one column of IDs, and has "
+                f"{len(self.fields)}. Name that column, or leave view= out to use the index."
+            )
+        if self.fields and self.fields[0] in samples.layout.non_numeric:
+            return samples.objects(self.fields[0])
+        if self.fields:
+            return samples.as_given(self.fields[0])
+        if samples.ids is None:
+            raise ValueError(
+                f"Kernel {self._describe()!r} looks samples up by their index, and a plain array "
+                "has none. Pass X as Views or as a DataFrame."
+            )
+        return samples.ids
+
+    def _run(self, method: Callable[..., Any], layout: Layout, *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except InputError as error:
+            names = [layout.field_name(number) for number in self.fields]
+            place = f" on {listed(names, 2)}" if names else ""
+            raise ValueError(f"Kernel {self._describe()!r}{place}: {error}") from None
 
     def _is_surely_positive(self) -> bool:
         return self.kernel._is_surely_positive()
@@ -128,12 +155,3 @@ def leaves(kernel: Kernel) -> list[Any]:
 def fields_of(kernel: Kernel) -> Fields:
     """Every field that a bound kernel reads."""
     return tuple(dict.fromkeys(number for leaf in leaves(kernel) for number in leaf.fields))
-
-
-def _ids(samples: Samples, kernel: Kernel) -> np.ndarray:
-    if samples.ids is None:
-        raise ValueError(
-            f"Kernel {kernel._describe()!r} looks samples up by their index, and a plain array "
-            "has none. Pass X as Views or as a DataFrame."
-        )
-    return samples.ids

@@ -7,7 +7,7 @@ from typing import Any
 
 from kernelweave._data.layout import Columns
 from kernelweave._wording import listed
-from kernelweave.kernels._base import as_columns
+from kernelweave.kernels._base import as_columns, require_whole
 from kernelweave.kernels._terms import Family, Scope, Term, Training, expand, first_leaf
 
 
@@ -47,8 +47,7 @@ class EachGroup(ScopeFamily):
         super().__post_init__()
         if not isinstance(self.groups, Mapping) or not self.groups:
             raise TypeError("groups must be a dict from each group's name to its columns.")
-        if not isinstance(self.min_size, Integral) or self.min_size < 1:
-            raise ValueError(f"min_size must be a positive integer, not {self.min_size!r}.")
+        require_whole(self, "min_size", at_least=1)
         groups = {
             str(name): as_columns(members) if isinstance(members, Integral) or len(members) else ()
             for name, members in self.groups.items()

@@ -41,8 +41,7 @@ class FormulaKernel(Kernel):
         return formula.profile(pairwise(formula.metric, as_floats(A), as_floats(B)))
 
     def diagonal(self, A: Any) -> Vector:
-        if (formula := self._formula()) is None:
-            return super().diagonal(A)
+        formula = self._definition()
         return formula.profile(self_values(formula.metric, as_floats(A)))
 
     def _definition(self) -> Formula:

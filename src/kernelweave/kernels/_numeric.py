@@ -1,7 +1,6 @@
 """The classical kernels on vectors of numbers."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from kernelweave._typing import Matrix, Vector
-from kernelweave.kernels._base import Kernel, require_number
+from kernelweave.kernels._base import Kernel, require_number, require_whole
 from kernelweave.kernels._formulas import Formula, FormulaKernel, as_floats, pairwise
 
 _COLUMNS_AT_ONCE = 256
@@ -28,7 +27,7 @@ class Linear(FormulaKernel):
     """
 
     def features(self, A: Any) -> Any:
-        return as_floats(A) if self._formula() else None
+        return as_floats(A)
 
     def _definition(self) -> Formula:
         return Formula("inner", 1.0, degree=1)
@@ -56,10 +55,7 @@ class Polynomial(FormulaKernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.degree, Integral) or self.degree < 1:
-            raise ValueError(
-                f"The degree of Polynomial must be a positive integer, not {self.degree!r}."
-            )
+        require_whole(self, "degree", at_least=1)
         require_number(self, "offset", allow_zero=True)
 
     def _definition(self) -> Formula:
@@ -89,7 +85,7 @@ class Cosine(Kernel):
 
 
 @dataclass(frozen=True)
-class DistanceKernel(FormulaKernel):
+class WithWidth(Kernel):
     """A kernel that decays with distance, over a width that it can learn."""
 
     width: float | None = None
@@ -110,7 +106,7 @@ class DistanceKernel(FormulaKernel):
         return replace(self, width=self.stretch * width, stretch=1.0)
 
     def _learns(self) -> bool:
-        return self.width is None or type(self).fit is not DistanceKernel.fit
+        return self.width is None or type(self).fit is not WithWidth.fit
 
     def _typical_width(self, A: Any, shares: Vector) -> float:
         raise NotImplementedError
@@ -122,7 +118,7 @@ class DistanceKernel(FormulaKernel):
 
 
 @dataclass(frozen=True)
-class Gaussian(DistanceKernel):
+class Gaussian(WithWidth, FormulaKernel):
     """exp(−‖x − z‖² / 2 width²).
 
     Parameters
@@ -152,7 +148,7 @@ class Gaussian(DistanceKernel):
 
 
 @dataclass(frozen=True)
-class Laplacian(DistanceKernel):
+class Laplacian(WithWidth, FormulaKernel):
     """exp(−‖x − z‖₁ / width).
 
     Parameters

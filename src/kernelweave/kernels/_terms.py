@@ -72,7 +72,7 @@ class Training:
         """The fields that a kernel selects."""
         view, columns, layout = kernel.view, kernel.columns, self.layout
         if view is None and columns is None:
-            return self.everything
+            return Scope((), "") if _reads_the_index(kernel) else self.everything
         if columns is None:
             fields = layout.fields(view)
             return Scope(self._without_covariates(fields) or fields, view or "")
@@ -156,7 +156,7 @@ def first_leaf(kernels: Any) -> Kernel:
         return first_leaf(kernels[0])
     if isinstance(kernels, Family):
         return first_leaf(kernels.kernel)
-    return leaves(_selections_pushed_down(kernels))[0]
+    return min(leaves(_selections_pushed_down(kernels)), key=_reads_the_index)
 
 
 def any_centred(kernels: Any) -> bool:
@@ -193,7 +193,9 @@ def _term(kernel: Kernel, training: Training, scope: Scope | None) -> Term:
     if isinstance(kernel, Composite):
         bound, label = _bind_composite(_selections_pushed_down(kernel), training, scope)
     else:
-        fields, label = scope or training.scope_of(kernel)
+        fields, label = (
+            scope if scope and not _reads_the_index(kernel) else training.scope_of(kernel)
+        )
         bound = Bound(kernel, fields)
     fitted = bound.fit(training.samples, training.sample_weight)
     recipe = training.describe(kernel)
@@ -203,17 +205,22 @@ def _term(kernel: Kernel, training: Training, scope: Scope | None) -> Term:
 
 def _bind_composite(kernel: Kernel, training: Training, scope: Scope | None) -> tuple[Kernel, str]:
     """Bind each leaf. A family's scope narrows those that select what the first one does."""
-    ranging = _selection(leaves(kernel)[0])
+    ranging = _selection(min(leaves(kernel), key=_reads_the_index))
     labels: dict[str, None] = {}
 
     def bind(part: Kernel) -> Kernel:
         if isinstance(part, Composite):
             return part._map(bind)._within(training)
-        own = scope if scope and _selection(part) == ranging else training.scope_of(part)
+        is_ranging = _selection(part) == ranging and not _reads_the_index(part)
+        own = scope if scope and is_ranging else training.scope_of(part)
         labels[own.label] = None
         return Bound(part, own.fields)
 
-    return bind(kernel), " × ".join(labels)
+    return bind(kernel), " × ".join(filter(None, labels))
+
+
+def _reads_the_index(kernel: Kernel) -> bool:
+    return kernel.reads == "ids" and _selection(kernel) == (None, None)
 
 
 def _selection(kernel: Kernel) -> tuple[str | None, Columns | None]:
