@@ -9,8 +9,11 @@ __version__ = "0.1.0"
 _MODULES = ("datasets", "kernels", "losses", "plot", "solvers")
 _HOMES = {
     "MKLClassifier": "_estimators.classifier",
+    "MKLClassifierCV": "_estimators.selection.classifier",
     "MKLOneClass": "_estimators.one_class",
     "MKLRegressor": "_estimators.regressor",
+    "MKLRegressorCV": "_estimators.selection.regressor",
+    "regularization_path": "_estimators.selection.path",
     "Views": "_data.views",
     "load": "_io.model_file",
     "save": "_io.model_file",
@@ -29,6 +32,9 @@ if TYPE_CHECKING:
     from kernelweave._estimators.classifier import MKLClassifier as MKLClassifier
     from kernelweave._estimators.one_class import MKLOneClass as MKLOneClass
     from kernelweave._estimators.regressor import MKLRegressor as MKLRegressor
+    from kernelweave._estimators.selection.classifier import MKLClassifierCV as MKLClassifierCV
+    from kernelweave._estimators.selection.path import regularization_path as regularization_path
+    from kernelweave._estimators.selection.regressor import MKLRegressorCV as MKLRegressorCV
     from kernelweave._io.gene_sets import read_gene_sets as read_gene_sets
     from kernelweave._io.model_file import load as load
     from kernelweave._io.model_file import save as save

@@ -18,8 +18,10 @@ p : float
 l1_ratio : float, optional
     ρ of the constraint ρ‖d‖₁ + (1 − ρ)‖d‖₂² ≤ 1, which takes the norm's place.""",
     "common": """\
-weighting : {"joint", "uniform"} or array of shape (M,), default="joint"
+weighting : {"joint", "uniform", "alignment", "evidence"} or array of shape (M,), default="joint"
     Learn the weights with the predictor, give each kernel 1/M, or use the weights given.
+    ``"alignment"`` and ``"evidence"`` learn them from the targets first, scale them to unit
+    p-norm, and train once.
 covariates : str, int or list of them, optional
     A view or columns that enter linearly, hardly penalised and with no share of the weights.
     Kernels read them only if they name them.
@@ -29,8 +31,8 @@ normalize : {"variance", "trace", "diagonal"} or None
     Scale each kernel to unit variance in feature space, unit trace or unit diagonal.
 missing : {"error", "impute"}, default="error"
     What to do with empty cells and absent views.
-solver : str or solver object, default="newton"
-    See `kernelweave.solvers`.
+solver : {"newton", "simplemkl", "gradient", "silp"} or solver object, default="newton"
+    An object from `kernelweave.solvers` also carries a stopping rule.
 tol : float, default=1e-4
     The relative duality gap at which to stop.
 max_iter : int, optional
@@ -48,6 +50,20 @@ verbose : int, default=0
     Show progress on standard error.
 random_state : int, RandomState or None, default=None
     Seeds the choice of landmarks.""",
+    "search": """\
+l1_ratio : float, optional
+    ρ of the constraint ρ‖d‖₁ + (1 − ρ)‖d‖₂² ≤ 1, which takes the place of ``ps``.
+cv : int, splitter or list of splits, optional
+    By default five shuffled folds, seeded by ``random_state`` (or 0), and with a number that
+    many in the given order. Either way they are stratified, keep ``groups`` whole, adapt to
+    rare classes, and run in ``n_jobs`` processes.""",
+    "searched": """\
+p_ : float
+best_score_ : float
+    The winner's mean validation score, which its having won makes optimistic.
+cv_results_ : dict
+    The columns of a table, named as by ``GridSearchCV``, with a row for each candidate that
+    ran on every fold.""",
     "warm_start": """\
 warm_start : bool, default=False
     Start from the last fit's solution.""",

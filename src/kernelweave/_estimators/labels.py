@@ -83,15 +83,32 @@ class Labels:
         """The decision function: one column for two classes, else one for each class or label."""
         if self.scheme != "ovo":
             return scores[:, 0] if self.scheme == "binary" else scores
-        size, (first, second) = len(self.values), self._pairs()
-        leads = np.zeros((len(scores), size, size))
-        leads[:, second, first], leads[:, first, second] = scores, -scores
+        leads = self.leads(scores)
         if is_logistic:
             # The pairwise coupling of Price et al. (1995), as a logarithm.
             return -logsumexp(-leads, axis=2)
         # Votes, with the summed scores to break ties but never to outweigh a vote.
         total = leads.sum(axis=2)
         return (leads > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
+
+    def leads(self, scores: Matrix) -> np.ndarray:
+        """From one-vs-one scores, each class's lead over each other, of shape (n, size, size)."""
+        size, (first, second) = len(self.values), self._pairs()
+        leads = np.zeros((len(scores), size, size))
+        leads[:, second, first], leads[:, first, second] = scores, -scores
+        return leads
+
+    def agreeing(self, shares: np.ndarray, decision: np.ndarray) -> Matrix:
+        """Probabilities of shape (n, 1, classes) or (n, labels, 2), as estimators return them.
+
+        Where rounding has made a tie, it is broken in favour of the prediction.
+        """
+        is_signed = self.scheme in ("binary", "multilabel")
+        winners = (decision > 0).astype(np.intp) if is_signed else decision.argmax(axis=1)
+        winners = winners.reshape(shares.shape[:2])
+        wrong = (shares.argmax(axis=2) != winners).nonzero()
+        shares[*wrong, winners[wrong]] = np.nextafter(shares[wrong].max(axis=1), 1)
+        return shares[:, :, 1] if self.scheme == "multilabel" else shares[:, 0]
 
     def predict(self, decision: np.ndarray) -> np.ndarray:
         if self.scheme in ("binary", "multilabel"):

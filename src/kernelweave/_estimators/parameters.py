@@ -37,6 +37,16 @@ def require_number(
         raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
+def as_grid(name: str, values: Any, **limits: Any) -> np.ndarray:
+    """One number or several, each within the limits of `require_number`, as an array."""
+    items = np.atleast_1d(np.array(values, dtype=object))
+    if items.ndim != 1 or not len(items):
+        raise ValueError(f"{name} must be a number or a list of numbers, not {values!r:.80}.")
+    for item in items:
+        require_number(f"Each of {name}", item, **limits)
+    return items.astype(float)
+
+
 def require_choice(name: str, value: Any, choices: Collection[Any], otherwise: str = "") -> None:
     """Refuse anything but one of some strings, booleans or None."""
     if not (isinstance(value, str | bool | np.bool_ | None) and value in choices):

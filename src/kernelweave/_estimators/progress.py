@@ -1,12 +1,16 @@
 """Telling the user how a fit is going, and how it ended."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import isnan
+from typing import TypeVar
 
 from sklearn.exceptions import ConvergenceWarning
 
 from kernelweave.solvers._result import Iteration, Result, Status
+
+T = TypeVar("T")
 
 _ADVICE = {
     Status.MAX_ITER: "The model is usable; raise max_iter to go on.",
@@ -30,9 +34,10 @@ def iteration_display(verbose: int, tol: float) -> Iterator[Callable[[Iteration]
     lines: list[str] = []
 
     def report(entry: Iteration) -> None:
+        gap = "" if isnan(entry.gap) else f"gap {entry.gap:.1e} (tol {tol:g}), "
         lines.append(
-            f"iteration {len(lines) + 1}: objective {entry.objective:.6g}, gap {entry.gap:.1e} "
-            f"(tol {tol:g}), {len(entry._active)} kernels, {entry.seconds:.2f} s"
+            f"iteration {len(lines) + 1}: objective {entry.objective:.6g}, {gap}"
+            f"{len(entry._active)} kernels, {entry.seconds:.2f} s"
         )
         (status.update if is_live else console.print)(lines[-1])
 
@@ -43,12 +48,35 @@ def iteration_display(verbose: int, tol: float) -> Iterator[Callable[[Iteration]
         console.print(lines[-1])
 
 
+def counted(steps: Iterable[T], total: int, what: str, verbose: int) -> Iterable[T]:
+    """The same steps, with a progress bar on standard error if one is wanted."""
+    if not verbose:
+        return steps
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(steps, f"{total} {what}", total, console=Console(stderr=True))
+
+
+def warn_if_any_short(results: Sequence[Result], tol: float, where: str) -> None:
+    """Say once how many of several runs stopped short of their tolerance."""
+    if short := [result for result in results if result.status != Status.CONVERGED]:
+        worst = max(short, key=lambda result: result.gap)
+        warnings.warn(
+            f"{len(short)} of the {len(results)} fits {where} stopped early, the worst at gap "
+            f"{worst.gap:.1e} (tol {tol:g}). {_ADVICE[worst.status]}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+
 def warn_if_short(result: Result, tol: float) -> None:
     """Say so when a run stopped short of its tolerance."""
     if result.status != Status.CONVERGED:
+        measure = "stationarity" if isnan(result.gap) else "gap"
         warnings.warn(
-            f"Stopped after {result.n_iter} iterations and {result.seconds:.3g} s at gap "
-            f"{result.gap:.1e} (tol {tol:g}). {_ADVICE[result.status]}",
+            f"Stopped after {result.n_iter} iterations and {result.seconds:.3g} s at {measure} "
+            f"{getattr(result, measure):.1e} (tol {tol:g}). {_ADVICE[result.status]}",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -26,6 +26,10 @@ class SupervisedMKL(BaseMKL):
         """
         return self._fit(X, y, sample_weight)
 
+    def _set_cost(self, C: float) -> None:
+        """Move to another point of a regularisation path."""
+        self.C = C
+
 
 class AlignedScore:
     """Comes before scikit-learn's classifier or regressor mixin, whose ``score`` it guards."""

@@ -24,6 +24,7 @@ from kernelweave._estimators.base import BaseMKL
 from kernelweave._estimators.covariates import Covariates
 from kernelweave._estimators.labels import Labels
 from kernelweave._estimators.predictor import Predictor
+from kernelweave._estimators.selection.calibration import Calibration
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._terms import Family
 from kernelweave.losses import Loss
@@ -36,7 +37,7 @@ from kernelweave.solvers._solver import Solver
 _OWN = (
     *(BaseMKL, Kernel, Family, Loss, Solver),
     *(Categories, GramRows, Layout, Samples, Table, ViewLayout),
-    *(Covariates, Labels, Predictor),
+    *(Calibration, Covariates, Labels, Predictor),
     *(Iteration, Result, Start, Status),
 )
 #: Parameters that prediction does not need, whose objects are saved as their ``repr``.

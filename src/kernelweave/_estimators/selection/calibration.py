@@ -1,0 +1,74 @@
+"""Probabilities from a classifier's out-of-fold scores, which never change its predictions.
+
+They are softmax(slope × scores), with one positive slope (temperature scaling), or one for each
+label. An intercept would move the boundary away from that of the certified model.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from kernelweave._estimators.labels import Labels
+from kernelweave._typing import Indices, Matrix, Vector
+
+#: Every loss makes a score of about 1 a confident one. A normal prior of this width on the slope
+#: keeps it finite where the classes separate, and distrusts scores that are all near 0.
+_SPREAD = 5.0
+#: Scores that tell nothing still rank the samples.
+_LEAST_SLOPE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    labels: Labels
+    slopes: Vector
+
+    @classmethod
+    def learn(cls, labels: Labels, scores: Matrix, y: np.ndarray, costs: Matrix) -> "Calibration":
+        """Maximise the likelihood. ``costs`` has one column, or one for each label."""
+        logits, codes = _logits(labels, scores), labels.codes(y).reshape(len(y), -1)
+        return cls(labels, _best_slopes(logits, codes, costs))
+
+    def log_likelihoods(self, scores: Matrix, y: np.ndarray) -> Matrix:
+        """The log of the probability of each row's class, or of each of its labels' values."""
+        codes = self.labels.codes(y).reshape(len(y), -1, 1)
+        return np.take_along_axis(self._logarithms(scores), codes, axis=2)[:, :, 0]
+
+    def probabilities(self, scores: Matrix) -> Matrix:
+        return self.labels.agreeing(np.exp(self._logarithms(scores)), self.labels.decision(scores))
+
+    def _logarithms(self, scores: Matrix) -> np.ndarray:
+        return log_softmax(self.slopes[:, None] * _logits(self.labels, scores), axis=2)
+
+
+def _logits(labels: Labels, scores: Matrix) -> np.ndarray:
+    """Shape (n, 1, classes), or (n, labels, 2)."""
+    if labels.scheme in ("binary", "multilabel"):
+        return np.stack([np.zeros_like(scores), scores], axis=2)
+    if labels.scheme == "ovr":
+        return scores[:, None]
+    # Votes say little of confidence, but a class's closest contest does.
+    leads = labels.leads(scores)
+    closest = np.where(np.eye(leads.shape[1], dtype=bool), np.inf, leads).min(axis=2)
+    closest[np.arange(len(scores)), labels.decision(scores).argmax(axis=1)] = closest.max(axis=1)
+    return closest[:, None]
+
+
+def _best_slopes(logits: np.ndarray, codes: Indices, costs: Matrix) -> Vector:
+    """Newton's method on each slope, kept within a bracket of its optimum."""
+    shortfalls = logits - np.take_along_axis(logits, codes[:, :, None], axis=2)
+    slopes = np.ones(logits.shape[1])
+    low, high = np.zeros_like(slopes), np.full_like(slopes, np.inf)
+    for _ in range(60):
+        shares = np.exp(log_softmax(slopes[:, None] * shortfalls, axis=2))
+        means = (shares * shortfalls).sum(axis=2)
+        variances = (shares * np.square(shortfalls - means[:, :, None])).sum(axis=2)
+        gradient = (costs * means).sum(axis=0) + slopes / _SPREAD**2
+        low, high = np.where(gradient < 0, slopes, low), np.where(gradient < 0, high, slopes)
+        trial = slopes - gradient / ((costs * variances).sum(axis=0) + 1 / _SPREAD**2)
+        trial = np.where((low <= trial) & (trial <= high), trial, (low + high) / 2)
+        slopes, last = np.maximum(trial, _LEAST_SLOPE), slopes
+        if np.abs(slopes / last - 1).max() < 1e-6:
+            break
+    return slopes

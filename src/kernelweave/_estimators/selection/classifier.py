@@ -1,0 +1,102 @@
+"""Multiple kernel classification that chooses its own C and p."""
+
+from typing import Any
+
+import numpy as np
+
+from kernelweave._estimators.classifier import MKLClassifier
+from kernelweave._estimators.docstrings import documented
+from kernelweave._estimators.selection.calibration import Calibration
+from kernelweave._estimators.selection.classes import ClassSearch
+from kernelweave._estimators.selection.race import Race
+from kernelweave._typing import Matrix, Vector
+from kernelweave.losses import Loss
+
+
+@documented
+class MKLClassifierCV(ClassSearch, MKLClassifier):
+    """`MKLClassifier` with C and p chosen by cross-validation, and calibrated probabilities.
+
+    Each fold builds its kernels once, from its training samples, and walks the grid with warm
+    starts. The winner is then fitted on all samples.
+
+    Parameters
+    ----------
+    {kernels}
+    Cs : float or sequence of float, optional
+        The values to try, each on every fold. The default grid is rescaled for each p, and
+        drops hopeless values after the first folds.
+    ps : float or sequence of float, optional
+        By default 1, 2 and infinity, which gives equal weights.
+    scoring : str or scorer, optional
+        By default the log-likelihood of the calibrated probabilities, which does not tie as
+        accuracy does. It also breaks the ties of any other scorer.
+    loss, multiclass, share_weights, class_weight
+        As in `MKLClassifier`.
+    {search}
+    {common}
+
+    Attributes
+    ----------
+    C_ : float
+    {searched}
+    classes_ : ndarray
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from kernelweave import MKLClassifierCV
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = MKLClassifierCV().fit(X, y)
+    >>> bool((model.predict_proba(X).argmax(axis=1) == model.predict(X)).all())
+    True
+    """
+
+    _plain = MKLClassifier
+    _default_Cs = (0.1, 0.5, 2.5, 12.5, 62.5)
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        *,
+        Cs: Any = None,
+        ps: Any = None,
+        cv: Any = None,
+        scoring: Any = None,
+        loss: str | Loss = "hinge",
+        multiclass: str = "ovr",
+        share_weights: bool = True,
+        class_weight: Any = None,
+        l1_ratio: float | None = None,
+        weighting: Any = "joint",
+        covariates: Any = None,
+        standardize: bool = True,
+        normalize: str | None = "variance",
+        missing: str = "error",
+        solver: Any = "newton",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        max_memory: float | str | None = None,
+        landmarks: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._set_parameters(locals())
+
+    def predict_proba(self, X: Any) -> Matrix:
+        """The probability of each class or label, calibrated on the out-of-fold scores."""
+        scores = self._scores(X)
+        return self._calibration.probabilities(scores)
+
+    def _read_scores(self, scores: Matrix, y: np.ndarray, weights: Vector) -> tuple[Vector, Vector]:
+        costs = weights[:, None] * self._labels.class_costs(y, self.class_weight, weights)
+        self._calibration = Calibration.learn(self._labels, scores, y, costs)
+        merits = self._calibration.log_likelihoods(scores, y)
+        return (merits * costs).mean(axis=1) / costs.mean(axis=1), costs.mean(axis=1)
+
+    def _adopt(self, race: Race, X: Any, y: np.ndarray, sample_weight: Vector) -> None:
+        super()._adopt(race, X, y, sample_weight)
+        self._calibration = race.judges[0].fitted(race.scores(0, race.winner(0)))[0]._calibration

@@ -1,0 +1,141 @@
+"""Splitting the rows into folds whose training parts hold every class."""
+
+import warnings
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.utils import check_random_state
+
+from kernelweave._typing import Indices, Mask, Vector
+from kernelweave._wording import listed
+
+_DEFAULT_FOLDS = 5
+
+
+class Fold(NamedTuple):
+    training: Indices
+    validation: Indices
+
+
+class Classes(NamedTuple):
+    """Which classes each row is in, of shape (n, n_classes), and what to call them."""
+
+    members: Mask
+    names: list[Any]
+
+    def lacking(self, rows: Indices) -> Mask:
+        return self.members[rows].sum(axis=0) == 0
+
+
+def require_splitter(cv: Any) -> None:
+    if isinstance(cv, Integral) and int(cv) < 2:
+        raise ValueError(f"cv must be at least 2 folds, a splitter or a list of splits, not {cv}.")
+    if isinstance(cv, str | float):
+        raise ValueError(
+            f"cv must be a number of folds, a splitter or a list of splits, not {cv!r:.60}. A "
+            "loaded model keeps only a description of its splitter, so set it again."
+        )
+
+
+def make_folds(
+    cv: Any,
+    y: np.ndarray,
+    sample_weight: Vector,
+    groups: Any,
+    classes: Classes,
+    random_state: Any,
+) -> list[Fold]:
+    """The folds that ``cv`` asks for. Rows of weight 0 are in none."""
+    groups = _checked(groups, len(y))
+    if cv is None or isinstance(cv, Integral):
+        rows = sample_weight.nonzero()[0]
+        units = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
+        is_stratified = y.ndim == 1 and len(classes.names) > 0
+        strata = classes.members[rows].argmax(axis=1) if is_stratified else None
+        parts = _partition(cv, strata, units[rows], groups is not None, random_state)
+        folds = [_completed(rows, rows[part], units, classes) for part in parts]
+        folds = [fold for fold in folds if len(fold.validation)]
+        if not folds:
+            raise ValueError(
+                f"No {'sample' if groups is None else 'group'} can be held out for validation "
+                f"without taking away all of a class, such as {listed(classes.names, 3)}. Merge "
+                "rare classes, or use the estimator without CV in its name."
+            )
+        return folds
+    splits = check_cv(cv).split(np.empty((len(y), 0)), y, groups)
+    return _usable([_weighted(split, sample_weight) for split in splits], classes)
+
+
+def _checked(groups: Any, count: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    groups = np.asarray(groups)
+    if groups.shape != (count,):
+        raise ValueError(f"groups has the shape {groups.shape}, but X has {count} samples.")
+    if (is_empty := pd.isna(groups)).any():
+        raise ValueError(
+            f"groups is empty in rows {listed(np.flatnonzero(is_empty))}. Give each sample a group."
+        )
+    return groups
+
+
+def _partition(
+    cv: Any, strata: Indices | None, units: Indices, is_grouped: bool, random_state: Any
+) -> list[Indices]:
+    """Each fold's validation rows. There are fewer folds where there is too little to share."""
+    n_units = len(np.unique(units))
+    if n_units < (2 if is_grouped else 3):
+        raise ValueError(
+            "groups holds only one group, so none can be held out. Leave groups out."
+            if is_grouped
+            else f"X has only {n_units} sample{'s' * (n_units > 1)} of positive weight, too few "
+            "to validate on."
+        )
+    is_plain = strata is None
+    strata = np.zeros(len(units), dtype=np.intp) if strata is None else strata
+    count = max(min(cv or _DEFAULT_FOLDS, n_units, np.bincount(strata).max()), 2)
+    is_plain |= bool(np.bincount(strata).max() < count)
+    seed = check_random_state(0 if random_state is None else random_state)
+    options = {"shuffle": True, "random_state": seed} if cv is None else {}
+    splitter = StratifiedGroupKFold if is_grouped else KFold if is_plain else StratifiedKFold
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splits = splitter(count, **options).split(
+            units, 0 * strata if is_plain else strata, units if is_grouped else None
+        )
+        return [validation for _, validation in splits]
+
+
+def _completed(rows: Indices, validation: Indices, units: Indices, classes: Classes) -> Fold:
+    """Keep for training any class that would be held out whole, with the groups that hold it."""
+    lacking = classes.lacking(np.setdiff1d(rows, validation))
+    needed = validation[classes.members[validation][:, lacking].any(axis=1)]
+    validation = validation[~np.isin(units[validation], units[needed])]
+    return Fold(np.setdiff1d(rows, validation), validation)
+
+
+def _weighted(split: Any, sample_weight: Vector) -> Fold:
+    parts = (np.arange(len(sample_weight))[np.asarray(part)] for part in split)
+    return Fold(*(rows[sample_weight[rows] > 0] for rows in parts))
+
+
+def _usable(folds: list[Fold], classes: Classes) -> list[Fold]:
+    """Leave out those of a user's folds that cannot learn some class."""
+    folds = [fold for fold in folds if len(fold.validation) and len(fold.training)]
+    if not folds:
+        raise ValueError("cv gave no split with both training and validation samples.")
+    lacking = np.array([classes.lacking(fold.training) for fold in folds])
+    if not lacking.any():
+        return folds
+    is_short = lacking.sum(axis=1) > 0
+    fault = (
+        f"In {is_short.sum()} of the {len(folds)} splits of cv, the training samples lack the "
+        f"class {listed([classes.names[k] for k in np.flatnonzero(lacking.any(axis=0))])}."
+    )
+    if is_short.all():
+        raise ValueError(f"{fault} Give cv as a number, for folds that adapt to rare classes.")
+    warnings.warn(f"{fault} Those splits are left out.", stacklevel=2)
+    return [fold for fold, short in zip(folds, is_short, strict=True) if not short]

@@ -1,0 +1,74 @@
+"""The candidates of a search, and scoring them on one fold."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelweave._estimators.selection.folds import Fold
+from kernelweave._estimators.selection.walk import Setting, walk
+from kernelweave._estimators.supervised import SupervisedMKL
+from kernelweave._estimators.threads import limited
+from kernelweave._typing import Mask, Vector
+from kernelweave.solvers._result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every C for each p in turn, both increasing."""
+
+    Cs: Vector
+    ps: Vector
+    #: Default Cs are for weights that sum to 1, and may be pruned. A user's are tried as given.
+    is_default: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ps), len(self.Cs)
+
+    def settings(self, n_kernels: int) -> list[Setting]:
+        # At unit p-norm the weights can sum to M^(1 − 1/p), which acts as a factor on C.
+        size = n_kernels if self.is_default else 1
+        return [Setting(float(C / size ** (1 - 1 / p)), float(p)) for p in self.ps for C in self.Cs]
+
+
+class Validation(NamedTuple):
+    """What one fold found."""
+
+    #: Shape (candidates, validation rows, problems); NaN for whatever was not tried.
+    scores: np.ndarray
+    results: list[Result]
+    n_kernels: int
+
+
+def validate(
+    model: SupervisedMKL,
+    X: Any,
+    y: Any,
+    sample_weight: Vector,
+    fold: Fold,
+    grid: Grid,
+    wanted: Mask,
+) -> Validation:
+    """Build one bank from the fold's training rows, and score the others with each candidate.
+
+    ``wanted`` says which candidates to try: one row for all problems, or one for each.
+    """
+    model = copy(model)
+    weights = sample_weight * np.bincount(fold.training, minlength=len(sample_weight))
+    targets, results = model._targets(y, weights), []
+    scores = np.full((wanted.shape[1], len(fold.validation), targets.values.shape[1]), np.nan)
+    with limited(resources := model._resources()):
+        prepared = model._recipe().prepare(X, weights, resources, score_all=True)
+        settings = grid.settings(n_kernels := int(prepared.bank.informative.sum()))
+        for k, tried in enumerate(map(np.flatnonzero, wanted)):
+            own = np.s_[:] if len(wanted) == 1 else np.s_[k : k + 1]
+            outcomes = walk(
+                model, prepared, targets.take(np.s_[:, own]), [settings[c] for c in tried]
+            )
+            for candidate, outcome in zip(tried, outcomes, strict=True):
+                results.append(replace(outcome.result, history=()))
+                outcome = model._in_original_units(outcome)
+                scores[candidate, :, own] = outcome.scores[fold.validation] + outcome.intercepts
+    return Validation(scores, results, n_kernels)

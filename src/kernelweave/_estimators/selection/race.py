@@ -1,0 +1,98 @@
+"""Running the folds, and dropping hopeless candidates on the way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from kernelweave._estimators.selection.grid import Grid, Validation, validate
+from kernelweave._estimators.selection.judging import Judge, Verdict, best_first
+from kernelweave._estimators.selection.walk import Setting
+from kernelweave._estimators.supervised import SupervisedMKL
+from kernelweave._typing import Matrix
+
+#: This share of the folds tries all of a default grid, and the rest the best few Cs at each p.
+_FIRST_SHARE, _SURVIVORS = 0.4, 2
+
+
+class Race:
+    """A search in progress. Each judge chooses for all problems, or for one."""
+
+    def __init__(self, grid: Grid, whole: Judge, judges: list[Judge]) -> None:
+        self.grid, self.judges, self._whole = grid, judges, whole
+        self.found: list[Validation] = []
+        self._alive = np.ones((len(judges), len(grid.ps) * len(grid.Cs)), dtype=bool)
+
+    def run(
+        self, model: SupervisedMKL, spread: Callable[[Any, list[Any]], Iterable[Validation]]
+    ) -> Iterator[Validation]:
+        """Validate on each fold. ``spread`` calls a function on each tuple of arguments."""
+        whole = self._whole
+        folds, data = whole.folds, (whole.X, whole.y, whole.sample_weight)
+        first = int(np.ceil(_FIRST_SHARE * len(folds))) if self.grid.is_default else len(folds)
+        for stage in filter(None, (folds[:first], folds[first:])):
+            if self.found:
+                self._prune()
+            tasks = [(model, *data, fold, self.grid, self._alive) for fold in stage]
+            for validation in spread(validate, tasks):
+                self.found.append(validation)
+                yield validation
+
+    def scores(self, judge: int, candidate: int) -> list[Matrix]:
+        """A candidate's scores on the validation rows of each fold so far."""
+        own = np.s_[:] if len(self.judges) == 1 else np.s_[judge : judge + 1]
+        return [validation.scores[candidate, :, own] for validation in self.found]
+
+    def winner(self, judge: int) -> int:
+        verdicts = self._final[judge]
+        best = list(verdicts)[best_first(list(verdicts.values()))[0]]
+        if np.isnan(verdicts[best].by_fold).all():
+            raise ValueError(
+                "scoring is undefined on every fold, as AUC is on one class and R² on one sample. "
+                "Use fewer folds, or leave scoring at None."
+            )
+        return best
+
+    def chosen(self) -> list[Setting]:
+        return [self._settings[self.winner(k)] for k in range(len(self.judges))]
+
+    def best_score(self) -> float:
+        return float(np.mean([found[self.winner(k)].mean for k, found in enumerate(self._final)]))
+
+    def table(self, name: str, from_cost: Callable[[float], float]) -> dict[str, Any]:
+        """The candidates that ran on every fold, under the names that GridSearchCV uses."""
+        entries = [(k, *item) for k, found in enumerate(self._final) for item in found.items()]
+        settings = [self._settings[candidate] for _, candidate, _ in entries]
+        params = [{name: from_cost(C), "p": p} for C, p in settings]
+        scores = np.array([verdict.by_fold for _, _, verdict in entries])
+        orders = [best_first(list(found.values())) for found in self._final]
+        return {
+            **({"problem": np.array([k for k, _, _ in entries])} if len(orders) > 1 else {}),
+            **{f"param_{key}": np.array([own[key] for own in params]) for key in (name, "p")},
+            "params": params,
+            **{f"split{k}_test_score": column for k, column in enumerate(scores.T)},
+            "mean_test_score": np.array([verdict.mean for _, _, verdict in entries]),
+            "std_test_score": np.ma.masked_invalid(scores).std(axis=1).filled(np.nan),
+            "rank_test_score": np.concatenate([np.argsort(order) + 1 for order in orders]),
+        }
+
+    @cached_property
+    def _settings(self) -> list[Setting]:
+        return self.grid.settings(max(validation.n_kernels for validation in self.found))
+
+    @cached_property
+    def _final(self) -> list[dict[int, Verdict]]:
+        return [self._verdicts(k) for k in range(len(self.judges))]
+
+    def _verdicts(self, k: int) -> dict[int, Verdict]:
+        judge = replace(self.judges[k], folds=self.judges[k].folds[: len(self.found)])
+        alive = np.flatnonzero(self._alive[k]).tolist()
+        return {candidate: judge.verdict(self.scores(k, candidate)) for candidate in alive}
+
+    def _prune(self) -> None:
+        orders = [best_first(list(self._verdicts(k).values())) for k in range(len(self.judges))]
+        places = np.argsort(orders).reshape(len(orders), *self.grid.shape)
+        self._alive = (rankdata(places, axis=2) <= _SURVIVORS).reshape(self._alive.shape)

@@ -1,0 +1,44 @@
+"""Many fits on one bank, each started from its neighbour's solution."""
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import NamedTuple
+
+from kernelweave._estimators.base import Targets
+from kernelweave._estimators.preparation import Prepared
+from kernelweave._estimators.supervised import SupervisedMKL
+from kernelweave.solvers._run import Limits, Outcome, Start
+
+
+class Setting(NamedTuple):
+    """One point of a grid. For Fisher's discriminant, C is 1/alpha."""
+
+    C: float
+    p: float
+
+
+def walk(
+    model: SupervisedMKL, prepared: Prepared, targets: Targets, settings: Iterable[Setting]
+) -> Iterator[Outcome]:
+    """Train at each setting in turn. Those of one p should come together, in increasing C."""
+    model, solved = copy(model), dict[Setting, Start]()
+    for setting in settings:
+        model._set_cost(setting.C)
+        model.p = setting.p
+        limits = Limits(model.tol, model.max_iter, model.max_time)
+        outcome = model._train(prepared, targets, limits, _start(solved, setting))
+        # Only the first and the last solution at this p can serve another fit.
+        solved = dict([item for item in solved.items() if item[0].p == setting.p][:1])
+        solved[setting] = Start(outcome.weights, outcome.coefficients)
+        yield outcome
+
+
+def _start(solved: dict[Setting, Start], setting: Setting) -> Start:
+    if not solved:
+        return Start()
+    first, *_, last = [*solved, *solved]
+    near = last if last.p == setting.p else first
+    weights, a = solved[near]
+    assert a is not None
+    # The coefficients of samples that the model gets wrong grow in step with C.
+    return Start(weights, a * (setting.C / near.C))
