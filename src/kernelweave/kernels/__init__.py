@@ -9,7 +9,7 @@ from kernelweave.kernels._pairs import per_pair
 from kernelweave.kernels._positions import per_position
 from kernelweave.kernels._precomputed import Precomputed
 from kernelweave.kernels._strings import Spectrum, WeightedDegree
-from kernelweave.kernels._wavelet import Wavelet, per_position, per_scale
+from kernelweave.kernels._wavelet import Wavelet, per_scale
 
 __all__ = [
     "ChiSquared",
