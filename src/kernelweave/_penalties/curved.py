@@ -39,6 +39,10 @@ class Curved(Penalty):
         """The best weights for forms that are not negative, and not all zero."""
 
     @abstractmethod
+    def expansion(self, weights: Vector) -> tuple[Vector, Vector]:
+        """The constraint's gradient and its diagonal Hessian, up to a common factor."""
+
+    @abstractmethod
     def _pull(self, weights: Vector) -> Vector:
         """The boundary's normal, divided by its curvature where that is small."""
 
@@ -111,6 +115,10 @@ class Ball(Curved):
         shares = weights / weights.max()
         return shares / np.sum(shares**self.p) ** (1 / self.p)
 
+    def expansion(self, weights: Vector) -> tuple[Vector, Vector]:
+        # Below p = 2 the curvature is infinite at 0, where a weight could then never leave.
+        return weights ** (self.p - 1), (self.p - 1) * np.maximum(weights, 1e-6) ** (self.p - 2)
+
     def _pull(self, weights: Vector) -> Vector:
         # Near p = 1 this is an entropy, under which a weight of zero could never come back.
         return np.maximum(weights, 1e-12) ** (self.p - 1) / min(self.p - 1, 1.0)
@@ -149,6 +157,9 @@ class ElasticNet(Curved):
         normal = self._normal(weights)
         bend = 2 * damping + 2 * (1 - self.l1_ratio) / float(normal @ weights)
         return self.rescale(step_on_plane(weights, slope, root, normal, bend))
+
+    def expansion(self, weights: Vector) -> tuple[Vector, Vector]:
+        return self._normal(weights), np.full(len(weights), 2 * (1 - self.l1_ratio))
 
     def _normal(self, weights: Vector) -> Vector:
         return self.l1_ratio + 2 * (1 - self.l1_ratio) * weights

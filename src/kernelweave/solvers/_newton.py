@@ -29,6 +29,16 @@ _STREAMED_BATCH = 500
 class Newton(Solver):
     """The default solver, ``solver="newton"``, which serves every loss and constraint.
 
+    Parameters
+    ----------
+    stop : {"gap", "kkt", "weights"}, default="gap"
+        Stop when the relative duality gap is within the estimator's ``tol``; or, at p = 1, when
+        the gradient varies by at most ``threshold`` over the positive weights and is no smaller
+        at any other; or when no weight changes by more than ``threshold``. Whichever stops the
+        run, ``result_`` reports the true gap.
+    threshold : float, optional
+        By default, 0.1 for ``"kkt"`` and 0.001 for ``"weights"``.
+
     Examples
     --------
     >>> from kernelweave import MKLClassifier, solvers

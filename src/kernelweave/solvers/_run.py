@@ -18,6 +18,7 @@ from kernelweave._penalties.penalty import Penalty
 from kernelweave._typing import Matrix, Vector
 from kernelweave.losses._problem import Effort, Problem, Smoothing, Solution
 from kernelweave.solvers._result import Iteration, Result, Status
+from kernelweave.solvers._stopping import Rule
 
 #: The share of the gap that inexact inner solutions may account for.
 _INNER_SHARE = 0.03
@@ -86,13 +87,19 @@ class Run:
     """The bookkeeping of one run. Without a penalty, the weights are taken as fixed."""
 
     def __init__(
-        self, bank: Bank, problem: Problem, penalty: Penalty | None, limits: Limits, label: int = 0
+        self,
+        bank: Bank,
+        problem: Problem,
+        penalty: Penalty | None,
+        limits: Limits,
+        label: int = 0,
+        rule: Rule | None = None,
     ) -> None:
         self.bank, self.problem, self.penalty, self.limits = bank, problem, penalty, limits
         self.effort = Effort(deadline=limits.deadline)
         self.n_inner_solves = self.n_gradients = 0
         self.history: list[Iteration] = []
-        self._label, self._status = label, Status.STALLED
+        self._label, self._rule, self._status = label, rule, Status.STALLED
         self._best: tuple[Vector, Solution, Bounds] | None = None
         self._least_gap = self._least_upper = np.inf
         self._last_progress = 0
@@ -110,8 +117,11 @@ class Run:
         self.n_gradients += 1
         return np.maximum(self.bank.quadratic_forms(a), 0.0)
 
-    def certify(self, weights: Vector, solution: Solution) -> Bounds:
-        """Bound the optimum, and ask of later inner solutions what the gap now calls for."""
+    def certify(self, weights: Vector, solution: Solution, floor: float = -np.inf) -> Bounds:
+        """Bound the optimum, and ask of later inner solutions what the gap now calls for.
+
+        ``floor`` is a lower bound that the solver has proved by other means.
+        """
         a, scores, _ = solution
         loss, intercepts = self.problem.loss_value(scores)
         energy = float(np.vdot(a, scores)) / 2
@@ -119,12 +129,12 @@ class Run:
         if self.penalty is not None:
             forms = self.forms(a)
             weight_gap = max(self.penalty.support(forms) - float(forms @ weights), 0.0) / 2
-        lower = self.problem.dual_value(a) - energy - weight_gap
+        lower = max(self.problem.dual_value(a) - energy - weight_gap, floor)
         bounds = Bounds(energy + loss, lower, intercepts, forms, weight_gap)
         if lower <= 0 < bounds.upper <= self.problem.rounding:
             bounds = bounds._replace(upper=0.0, lower=0.0)
         size = lower if lower > 0 else abs(bounds.upper)
-        gap = min(max(bounds.gap, self.limits.tol), 1.0)
+        gap = min(max(bounds.gap, 1e-12 if self._rule else self.limits.tol), 1.0)
         self.effort = self.effort.within(_INNER_SHARE * gap * size)
         return bounds
 
@@ -140,12 +150,12 @@ class Run:
     ) -> bool:
         """Record an iteration, and decide whether it is the last.
 
-        The rule is the gap, unless a solver passes the verdict of its own. ``most_iterations``
+        The run's rule decides, unless a solver passes a verdict of its own. ``most_iterations``
         stands in for ``max_iter=None``, and a run has stalled after ``patience`` iterations in
         which neither the gap nor the objective fell.
         """
         limits = self.limits
-        has_converged = bounds.gap <= limits.tol if has_converged is None else has_converged
+        has_converged = self._is_met(weights, bounds) if has_converged is None else has_converged
         self._record(weights, solution, bounds, keep=has_converged)
         if has_converged:
             self._status = Status.CONVERGED
@@ -173,6 +183,16 @@ class Run:
             history=tuple(self.history),
         )
         return Outcome(weights, a, bounds.intercepts, scores, result)
+
+    def _is_met(self, weights: Vector, bounds: Bounds) -> bool:
+        is_certified = bounds.gap <= self.limits.tol
+        if self._rule is None:
+            return is_certified
+        previous = self.history[-1].weights if self.history else None
+        # Weights also stand still while only the inner solution is being refined.
+        if not is_certified and previous is not None and np.array_equal(previous, weights):
+            previous = None
+        return self._rule(weights, bounds.forms, previous)
 
     def _record(self, weights: Vector, solution: Solution, bounds: Bounds, keep: bool) -> None:
         active, seconds = weights.nonzero()[0], perf_counter() - self.limits.began
