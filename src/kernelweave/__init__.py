@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _MODULES = ("datasets", "kernels", "losses", "plot", "solvers")
 _HOMES = {
+    "MKFDA": "_estimators.fisher.estimator",
+    "MKFDACV": "_estimators.selection.fisher",
     "MKLClassifier": "_estimators.classifier",
     "MKLClassifierCV": "_estimators.selection.classifier",
     "MKLOneClass": "_estimators.one_class",
@@ -30,9 +32,11 @@ if TYPE_CHECKING:
     from kernelweave import solvers as solvers
     from kernelweave._data.views import Views as Views
     from kernelweave._estimators.classifier import MKLClassifier as MKLClassifier
+    from kernelweave._estimators.fisher.estimator import MKFDA as MKFDA
     from kernelweave._estimators.one_class import MKLOneClass as MKLOneClass
     from kernelweave._estimators.regressor import MKLRegressor as MKLRegressor
     from kernelweave._estimators.selection.classifier import MKLClassifierCV as MKLClassifierCV
+    from kernelweave._estimators.selection.fisher import MKFDACV as MKFDACV
     from kernelweave._estimators.selection.path import regularization_path as regularization_path
     from kernelweave._estimators.selection.regressor import MKLRegressorCV as MKLRegressorCV
     from kernelweave._io.gene_sets import read_gene_sets as read_gene_sets

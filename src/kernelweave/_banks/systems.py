@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from kernelweave._banks.resources import slices
 from kernelweave._numerics.cholesky import cholesky, solve, square_root, whiten
@@ -30,6 +30,11 @@ class System(ABC):
         solved = self.solve(Q.reshape(-1, Q.shape[2]).T)[0]
         return square_root(Q.reshape(len(Q), -1) @ solved.T.reshape(len(Q), -1).T)
 
+    def inverse_diagonal(self) -> Vector:
+        """How fast each x follows its own entry of ``right``."""
+        ones = self._inverted_ones[:, 0]
+        return self._diagonal_of_inverse() - np.square(ones) / ones.sum()
+
     @cached_property
     def _inverted_ones(self) -> Matrix:
         return self._invert(np.ones_like(self._shift))
@@ -37,6 +42,10 @@ class System(ABC):
     @abstractmethod
     def _invert(self, right: Matrix) -> Matrix:
         """A⁻¹ right."""
+
+    @abstractmethod
+    def _diagonal_of_inverse(self) -> Vector:
+        """The diagonal of A⁻¹."""
 
 
 class CholeskySystem(System):
@@ -54,6 +63,10 @@ class CholeskySystem(System):
 
     def _invert(self, right: Matrix) -> Matrix:
         return solve(self._factor, right)
+
+    def _diagonal_of_inverse(self) -> Vector:
+        inverse = np.tril(lapack.dtrtri(self._factor.T, lower=True)[0])
+        return np.einsum("ij,ij->j", inverse, inverse)
 
 
 class SpanSystem(System):
@@ -83,6 +96,14 @@ class SpanSystem(System):
             scaled[part] -= (self._factor_of(part).T @ w) / self._shift[part]
         return scaled
 
+    def _diagonal_of_inverse(self) -> Vector:
+        roots = (whiten(self._inner, self._factor_of(part)) for part in self._parts)
+        explained, shift = (
+            np.concatenate([np.square(Z).sum(axis=0) for Z in roots]),
+            self._shift[:, 0],
+        )
+        return (1 - explained / shift) / shift
+
 
 class IterativeSystem(System):
     """For a block too large to hold, by conjugate gradients.
@@ -91,6 +112,7 @@ class IterativeSystem(System):
     """
 
     _MOST_RANK, _MOST_STEPS, _TOLERANCE = 500, 200, 1e-8
+    _PROBES = 256
 
     def __init__(self, multiply: Callable[[Matrix], Matrix], shift: Vector, most_rank: int) -> None:
         super().__init__(shift)
@@ -120,3 +142,18 @@ class IterativeSystem(System):
             residual -= length * image
             last = size
         return x
+
+    def _diagonal_of_inverse(self) -> Vector:
+        # Each probe reads several entries at once, with random signs so that the others average
+        # out. With no more rows than probes, this is exact.
+        n, diagonal = len(self._shift), np.empty(len(self._shift))
+        signs, owners = np.random.default_rng(0).choice([-1.0, 1.0], n), np.arange(n) % self._PROBES
+        for part in slices(min(self._PROBES, n), 32):
+            rows = np.flatnonzero((part.start <= owners) & (owners < part.stop))
+            probes, places = (
+                np.zeros((n, part.stop - part.start)),
+                (rows, owners[rows] - part.start),
+            )
+            probes[places] = signs[rows]
+            diagonal[rows] = self._invert(probes)[places] * signs[rows]
+        return diagonal

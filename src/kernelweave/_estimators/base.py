@@ -169,8 +169,10 @@ class BaseMKL(BaseEstimator, ABC):
                 if self._weighting().is_joint:
                     warn_of_duplicates(prepared.bank, prepared.names, prepared.sample_weight)
                 limits = Limits(self.tol, self.max_iter, self.max_time, report, began)
-                outcome = self._train(prepared, targets.take(prepared.rows), limits, start)
+                targets = targets.take(prepared.rows)
+                outcome = self._train(prepared, targets, limits, start)
                 self._keep(prepared, outcome)
+                self._learn_to_read(prepared, targets, outcome)
         warn_if_short(self.result_, self.tol)
         return self
 
@@ -190,13 +192,14 @@ class BaseMKL(BaseEstimator, ABC):
         a = a if a is not None and a.shape == targets.values.shape else None
         if is_shared:
             return weighting.solve(
-                bank, self._problem(targets, prepared), limits, Start(weights, a)
+                prepared, self._problem(targets, prepared), limits, Start(weights, a)
             )
         outcomes = []
         for p in range(n_problems):
-            problem = self._problem(targets.take(np.s_[:, [p]]), prepared)
+            model = self._for_problem(p)
+            problem = model._problem(targets.take(np.s_[:, [p]]), prepared)
             own = Start(None if weights is None else weights[p], None if a is None else a[:, [p]])
-            outcomes.append(weighting.solve(bank, problem, limits, own, label=p))
+            outcomes.append(model._weighting().solve(prepared, problem, limits, own, label=p))
         every_weights, every_a, intercepts, scores, results = zip(*outcomes, strict=True)
         joined = np.hstack(every_a), np.hstack(intercepts), np.hstack(scores)
         return Outcome(np.array(every_weights), *joined, merged(results))
@@ -211,6 +214,13 @@ class BaseMKL(BaseEstimator, ABC):
         self.n_iter_ = self.result_.n_iter
         is_kept = self.warm_start or outcome.coefficients.size <= _MOST_IDLE_COEFFICIENTS
         self._last = Start(outcome.weights.copy(), outcome.coefficients if is_kept else None)
+
+    def _learn_to_read(self, prepared: Prepared, targets: Targets, outcome: Outcome) -> None:
+        """Fit whatever stands between the problems' scores and a prediction."""
+
+    def _for_problem(self, number: int) -> Self:
+        """This estimator, with the settings of one problem that has its own weights."""
+        return self
 
     def _in_original_units(self, outcome: Outcome) -> Outcome:
         """Undo whatever `_targets` did to the scale of y."""

@@ -83,7 +83,7 @@ class Labels:
         """The decision function: one column for two classes, else one for each class or label."""
         if self.scheme != "ovo":
             return scores[:, 0] if self.scheme == "binary" else scores
-        leads = self.leads(scores)
+        leads = self._leads(scores)
         if is_logistic:
             # The pairwise coupling of Price et al. (1995), as a logarithm.
             return -logsumexp(-leads, axis=2)
@@ -91,12 +91,17 @@ class Labels:
         total = leads.sum(axis=2)
         return (leads > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
 
-    def leads(self, scores: Matrix) -> np.ndarray:
-        """From one-vs-one scores, each class's lead over each other, of shape (n, size, size)."""
-        size, (first, second) = len(self.values), self._pairs()
-        leads = np.zeros((len(scores), size, size))
-        leads[:, second, first], leads[:, first, second] = scores, -scores
-        return leads
+    def logits(self, scores: Matrix) -> np.ndarray:
+        """Scores that are largest for the prediction, as (n, 1, classes) or (n, labels, 2)."""
+        if self.scheme in ("binary", "multilabel"):
+            return np.stack([np.zeros_like(scores), scores], axis=2)
+        if self.scheme == "ovr":
+            return scores[:, None]
+        # Votes say little of confidence, but a class's closest contest does.
+        is_itself = np.eye(len(self.values), dtype=bool)
+        closest = np.where(is_itself, np.inf, self._leads(scores)).min(axis=2)
+        closest[np.arange(len(scores)), self.decision(scores).argmax(axis=1)] = closest.max(axis=1)
+        return closest[:, None]
 
     def agreeing(self, shares: np.ndarray, decision: np.ndarray) -> Matrix:
         """Probabilities of shape (n, 1, classes) or (n, labels, 2), as estimators return them.
@@ -121,6 +126,13 @@ class Labels:
         if self.scheme == "multilabel":
             return expit(decision)
         return softmax(decision if self.scheme == "ovo" else log_expit(decision), axis=1)
+
+    def _leads(self, scores: Matrix) -> np.ndarray:
+        """From one-vs-one scores, each class's lead over each other, of shape (n, size, size)."""
+        size, (first, second) = len(self.values), self._pairs()
+        leads = np.zeros((len(scores), size, size))
+        leads[:, second, first], leads[:, first, second] = scores, -scores
+        return leads
 
     def _pairs(self) -> np.ndarray:
         return np.array(list(combinations(range(len(self.values)), 2))).T

@@ -22,6 +22,7 @@ from kernelweave._data.layout import Categories, Layout, ViewLayout
 from kernelweave._data.samples import GramRows, Samples, Table
 from kernelweave._estimators.base import BaseMKL
 from kernelweave._estimators.covariates import Covariates
+from kernelweave._estimators.fisher.discriminant import Discriminant
 from kernelweave._estimators.labels import Labels
 from kernelweave._estimators.predictor import Predictor
 from kernelweave._estimators.selection.calibration import Calibration
@@ -37,7 +38,7 @@ from kernelweave.solvers._solver import Solver
 _OWN = (
     *(BaseMKL, Kernel, Family, Loss, Solver),
     *(Categories, GramRows, Layout, Samples, Table, ViewLayout),
-    *(Calibration, Covariates, Labels, Predictor),
+    *(Calibration, Covariates, Discriminant, Labels, Predictor),
     *(Iteration, Result, Start, Status),
 )
 #: Parameters that prediction does not need, whose objects are saved as their ``repr``.

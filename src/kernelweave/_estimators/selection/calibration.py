@@ -27,7 +27,7 @@ class Calibration:
     @classmethod
     def learn(cls, labels: Labels, scores: Matrix, y: np.ndarray, costs: Matrix) -> "Calibration":
         """Maximise the likelihood. ``costs`` has one column, or one for each label."""
-        logits, codes = _logits(labels, scores), labels.codes(y).reshape(len(y), -1)
+        logits, codes = labels.logits(scores), labels.codes(y).reshape(len(y), -1)
         return cls(labels, _best_slopes(logits, codes, costs))
 
     def log_likelihoods(self, scores: Matrix, y: np.ndarray) -> Matrix:
@@ -39,20 +39,7 @@ class Calibration:
         return self.labels.agreeing(np.exp(self._logarithms(scores)), self.labels.decision(scores))
 
     def _logarithms(self, scores: Matrix) -> np.ndarray:
-        return log_softmax(self.slopes[:, None] * _logits(self.labels, scores), axis=2)
-
-
-def _logits(labels: Labels, scores: Matrix) -> np.ndarray:
-    """Shape (n, 1, classes), or (n, labels, 2)."""
-    if labels.scheme in ("binary", "multilabel"):
-        return np.stack([np.zeros_like(scores), scores], axis=2)
-    if labels.scheme == "ovr":
-        return scores[:, None]
-    # Votes say little of confidence, but a class's closest contest does.
-    leads = labels.leads(scores)
-    closest = np.where(np.eye(leads.shape[1], dtype=bool), np.inf, leads).min(axis=2)
-    closest[np.arange(len(scores)), labels.decision(scores).argmax(axis=1)] = closest.max(axis=1)
-    return closest[:, None]
+        return log_softmax(self.slopes[:, None] * self.labels.logits(scores), axis=2)
 
 
 def _best_slopes(logits: np.ndarray, codes: Indices, costs: Matrix) -> Vector:

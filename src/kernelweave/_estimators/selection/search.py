@@ -85,6 +85,9 @@ class Search(SupervisedMKL):
         """The classes that every fold must be able to learn."""
         return Classes(np.empty((len(y), 0), dtype=bool), [])
 
+    def _chooses_for_each(self) -> bool:
+        return False
+
     def _judges(self, judge: Judge) -> list[Judge]:
         """One judge for all problems or, where each chooses for itself, one for each."""
         return [judge]
@@ -149,7 +152,7 @@ class Search(SupervisedMKL):
         """Fit the winner on all rows, and take over what it learnt."""
         Cs, ps = np.array(race.chosen()).T
         chosen: dict[str, Any] = {self._strength: self._as_cost(Cs), "p": ps}
-        if len(ps) == 1:
+        if not self._chooses_for_each():
             chosen = {name: float(values[0]) for name, values in chosen.items()}
         model = self._model(**chosen, verbose=0)._fit(X, y, sample_weight)
         parameters = model._get_param_names()

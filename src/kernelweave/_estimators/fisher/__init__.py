@@ -1,0 +1,1 @@
+"""Multiple kernel Fisher discriminant analysis."""
