@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,3 +22,11 @@ def datasets():
     if "KERNELWEAVE_DATA" not in os.environ:
         pytest.skip("KERNELWEAVE_DATA does not name the folder of public data sets")
     return data
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    """The folder of published files in many formats."""
+    if "KERNELWEAVE_FILES" not in os.environ:
+        pytest.skip("KERNELWEAVE_FILES does not name the folder of published files")
+    return Path(os.environ["KERNELWEAVE_FILES"])

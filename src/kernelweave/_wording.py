@@ -21,3 +21,8 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if nearest:
         return f"Did you mean {listed([names[nearest[0]]])}?"
     return f"Choose from {listed(names.values(), most=8)}."
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -88,5 +88,5 @@ def test_gene_sets_get_named_kernels_and_uncovered_genes_one_of_their_own(run, c
         "noise: linear",
     ]
     assert model.weights_.argmax() == 0
-    assert "Dropped 1 sets with fewer than 3 matches: 'SMALL'" in result.stderr
+    assert "Dropped 1 set with fewer than 3 matches: 'SMALL'" in result.stderr
     assert "same kind of gene name" in run.error(f"{FIT} --gene-sets noise=sets.gmt")

@@ -298,6 +298,8 @@ def huge_matlab_5():
         huge_matlab_5,
         lambda: matlab_73("h.mat", lambda file: file.create_dataset("X", (10**5, 10**5), float)),
         lambda: matlab_73("h.mat", lambda file: file.create_dataset("X", (10**4, 10**4), float)),
+        lambda: write("wide.csv", "0," * 2_000_001),
+        lambda: write("long.csv", "a,b" + "\n" * 20_000_001),
         lambda: h5ad(shape=(4, 10**9)),
         lambda: write("h.libsvm", "1 2000000000:1\n"),
     ],

@@ -45,6 +45,7 @@ def test_labels_in_another_order_are_joined_on_id(read, view, labels, ids):
         {"x": X, "who": NAMES},
         {"x": X, "subject_id": CODES // 100},
         {"x": X, "visit": pd.date_range("2020-01-01", periods=30)},
+        {"visit": pd.date_range("2020-01-01", periods=30).strftime("%d.%m.%Y"), "x": X},
         {"": range(30), "id": NAMES, "x": X},
     ],
 )

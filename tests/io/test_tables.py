@@ -113,6 +113,7 @@ def test_another_code_page_can_be_named(read):
 
 REFUSED = {
     "t.csv is empty": " \n",
+    "csv is empty": "",
     "t.csv has a header and no rows": LINES[0],
     "t.csv, line 3, has 4 cells where the table has 5": CLEAN.replace("2.25,", ""),
     "t.csv, line 3, has 6 cells": CLEAN.replace("2.25", "2,25"),

@@ -13,7 +13,7 @@ from kernelweave._cli.pathways import pathway_kernels
 from kernelweave._data.cells import cells_of
 from kernelweave._io.dataset import Dataset, read_dataset
 from kernelweave._io.request import Request
-from kernelweave._wording import listed, suggestion
+from kernelweave._wording import counted, listed, suggestion
 from kernelweave.kernels._presets import PRESETS
 
 _LOSSES: dict[str, dict[str, Any]] = {
@@ -102,11 +102,10 @@ def _gaps(X: kw.Views) -> list[str]:
             empty = np.bincount(values.tocoo().row[np.isnan(values.data)], minlength=len(X))
         else:
             empty = np.isnan(values).sum(axis=1)
-        absent = empty == values.shape[1]
+        absent = empty == max(2, values.shape[1])
         cells = int(empty[~absent].sum())
-        found = [f"{cells:,} empty cells"] * bool(cells)
-        found += [f"{absent.sum():,} absent rows"] * bool(absent.any())
-        if found:
+        counts = {"empty cell": cells, "absent row": int(absent.sum())}
+        if found := [counted(count, noun) for noun, count in counts.items() if count]:
             lines.append(f"Imputing {' and '.join(found)} of view {name!r} from the training rows.")
     return lines
 

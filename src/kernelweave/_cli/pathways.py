@@ -9,7 +9,7 @@ from kernelweave._cli.display import notice
 from kernelweave._io.dataset import Dataset
 from kernelweave._io.gene_sets import read_gene_sets
 from kernelweave._io.source import locate
-from kernelweave._wording import listed, suggestion
+from kernelweave._wording import counted, listed, suggestion
 
 
 def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -> list[Any]:
@@ -53,10 +53,10 @@ def _groups(
         f"{len(kept):,} gene sets cover {len(covered):,} of the {len(genes):,} genes of {view!r}."
     )
     if uncovered := [gene for gene in genes if gene not in covered]:
-        groups[f"in no set ({len(uncovered):,} genes)"] = uncovered
+        groups[f"in no set ({counted(len(uncovered), 'gene')})"] = uncovered
         line += f" The other {len(uncovered):,} get a kernel of their own."
     if dropped := [name for name in sets if name not in kept]:
-        line += f" Dropped {len(dropped):,} sets with fewer than {min_genes} matches: "
+        line += f" Dropped {counted(len(dropped), 'set')} with fewer than {min_genes} matches: "
         line += f"{listed(dropped, 2)}."
     notice(line)
     return groups

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from kernelweave._io.roles import Roles
 from kernelweave._io.table import Table
-from kernelweave._wording import listed
+from kernelweave._wording import counted, listed
 
 _ROLE_WORDS = {"target": "target", "groups": "groups in", "ignore": "ignored"}
 _VIEWS_SHOWN = 3
@@ -24,7 +24,7 @@ def describe(roles: Roles, summaries: Mapping[Table, list[str]]) -> Iterator[str
         if len(views) > _VIEWS_SHOWN + 1:
             views[_VIEWS_SHOWN:] = [f"{len(views) - _VIEWS_SHOWN:,} more views"]
         facts = [fact for table in tables for fact in (*_roles(roles, table), *table.notes)]
-        facts = [f"{len(tables[0]):,} rows", *views, *dict.fromkeys(facts)]
+        facts = [counted(len(tables[0]), "row"), *views, *dict.fromkeys(facts)]
         yield f"Read {file}: {'; '.join(facts)}."
 
 

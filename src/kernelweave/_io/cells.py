@@ -31,6 +31,7 @@ _TO_PYTHON = {
     ",": str.maketrans(",", ".", f".{_GROUPING}"),
 }
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?!\d)")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -80,6 +81,10 @@ def is_number(text: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
     text = text.strip().translate(_PLAIN_FORMS)
     return any(pattern.fullmatch(text) for pattern in _NUMBERS.values())
+
+
+def is_date(text: str) -> bool:
+    return _DATE.match(text) is not None
 
 
 def is_ambiguous(text: str) -> bool:

@@ -9,7 +9,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from kernelweave._io.cells import is_ambiguous, is_missing, is_number, name_key, number, tidy
+from kernelweave._io.cells import (
+    is_ambiguous,
+    is_date,
+    is_missing,
+    is_number,
+    name_key,
+    number,
+    tidy,
+)
 from kernelweave._io.faults import FileError
 from kernelweave._io.table import Table
 
@@ -64,6 +72,10 @@ class Column:
             if value == value:  # NaN is the gap
                 counts[cell] = counts.get(cell, 0) + count
         return counts
+
+    @property
+    def has_words(self) -> bool:
+        return any(not is_number(cell) for cell in self._present)
 
     def _share(self, test: Any) -> float:
         passing = sum(count for cell, count in self._present.items() if test(cell))
@@ -169,7 +181,7 @@ class Column:
 
 
 def _is_decorated(cell: str) -> bool:
-    return bool(_DECORATED.fullmatch(cell) or _JOINED_UNIT.fullmatch(cell))
+    return not is_date(cell) and bool(_DECORATED.fullmatch(cell) or _JOINED_UNIT.fullmatch(cell))
 
 
 def _slip_key(cell: str) -> str:

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from kernelweave._io.cells import is_missing, name_key, tidy
+from kernelweave._io.cells import is_date, is_missing, name_key, tidy
 from kernelweave._io.columns import Column
 from kernelweave._io.faults import FileError
 from kernelweave._io.table import Table
@@ -19,7 +19,6 @@ _LIKELY_NAME = re.compile(
 )
 _ENDS_IN_ID = re.compile(r"(?i:.*[\s_.-]id|(subject|patient|participant|case|cell)id)|.*[a-z]I[Dd]")
 _HINT = re.compile(r"id|name|n(umber|o\.?)$|\.\.\.", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*")
 _ENOUGH_ROWS = 10
 # Ranks of the evidence that a column holds IDs. The last counts only if another file agrees.
 _SHARED, _SURE, _LIKELY, _DISTINCT, _FAINT = range(5)
@@ -77,7 +76,7 @@ def require_usable(table: Table, ids: pd.Index) -> None:
     if (empty := next((row for row, cell in enumerate(ids) if not cell), None)) is not None:
         raise FileError(
             f"{table.origin}, {table.place(empty)}, has no ID in column {ids.name!r}. Fill it in "
-            f"or remove the row. {way_out}"
+            f"or remove the row{', if it holds units' * (empty == 0)}. {way_out}"
         )
     if not ids.is_unique:
         second = int(np.argmax(ids.duplicated()))
@@ -126,7 +125,7 @@ def _rank_by_content(table: Table, name: str, is_first: bool) -> int | None:
     if name not in table.others:
         return (_DISTINCT if _are_codes(table) else _FAINT) if might_be_ids(table) else None
     column = Column(table, name)
-    if column.kind not in ("text", "categorical") or _DATE.fullmatch(column.cells[0]):
+    if column.kind not in ("text", "categorical") or is_date(column.cells[0]):
         return None
     if is_first and (len(table) >= _ENOUGH_ROWS or (distinct == 1 and len(table) > 3)):
         return _DISTINCT

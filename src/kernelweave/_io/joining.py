@@ -10,7 +10,7 @@ import pandas as pd
 from kernelweave._io.faults import FileError
 from kernelweave._io.table import Table
 from kernelweave._typing import Indices, Mask
-from kernelweave._wording import listed
+from kernelweave._wording import counted, listed
 
 #: The row of a sample that a table lacks.
 ABSENT = -1
@@ -97,6 +97,9 @@ def _by_position(tables: Sequence[Table], ids: dict[Table, pd.Index], notes: lis
     rows = _positions(tables)
     if len({table.file for table in tables}) > 1:
         notes.append(f"Rows are matched by position, as {unnamed.origin} has no IDs.")
+    for table in tables:
+        if table.gaps and len(rows[table]) == len(table):
+            table.notes.append(f"skipped {counted(len(table.gaps), 'empty row')}")
     joined = Joined(pd.RangeIndex(len(rows[unnamed])), rows)
     if index is None:
         return joined

@@ -1,5 +1,6 @@
 """Reading new samples for a fitted model: its views and columns are found by name."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +22,7 @@ from kernelweave._io.joining import Joined, join
 from kernelweave._io.request import Request
 from kernelweave._io.roles import Pick, Roles
 from kernelweave._io.table import Table, numbered
-from kernelweave._wording import listed, suggestion
+from kernelweave._wording import counted, listed, suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +51,14 @@ def read_for_model(
         features[table].add(name)
     roles.identify(_id_names(request, roles, features, recipe), features)
     notes: list[str] = []
-    used = {table for chosen in picks.values() for table, _ in chosen}
+    used = Counter(table for chosen in picks.values() for table, _ in chosen)
+    summaries = {table: [counted(count, "column")] for table, count in used.items()}
     joined = join([t for t in roles.tables if t in used or t in labels], notes)
     if absent := [view.layout.name for view in views if view not in picks]:
         notes.append(f"No file gives the model's views {listed(absent)}.")
-    built, summaries = {}, {}
+    built = {}
     for view, chosen in picks.items():
         built[view.layout.name] = _view(view, chosen, joined)
-        summaries[chosen[0][0]] = [f"{len(features[chosen[0][0]]):,} columns"]
         if layout.is_precomputed:
             require_complete(chosen[0][0], built[view.layout.name])
     for table in used:
@@ -183,7 +184,7 @@ def _arranged(view: Wanted, table: Table) -> Table:
             renamed = dict(zip(own, names, strict=True))
             columns = [renamed.get(name, name) for name in table.columns]
             others = {renamed.get(name, name): values for name, values in table.others.items()}
-            table.notes.append("columns matched by position")
+            table.notes += ["columns matched by position"] * (columns != table.columns)
             return replace(table, columns=columns, others=others)
     widths = " or ".join(sorted({f"{len(names):,}" for names in view.arrangements}))
     raise FileError(

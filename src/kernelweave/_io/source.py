@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from bs4.dammit import UnicodeDammit
 
-from kernelweave._io.faults import FileError, byte_limit, parsing, require_bytes
+from kernelweave._io.faults import FileError, byte_limit, parsing, require_bytes, require_size
 from kernelweave._wording import suggestion
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -74,6 +74,8 @@ class Source:
         """The file's text, with plain line ends, and its encoding."""
         with self.open() as stream:
             content = stream.read()
+        if not content:
+            raise FileError(f"{self.origin} is empty.")
         named = [self.encoding] if self.encoding else []
         decoded = UnicodeDammit(content, named, user_encodings=_ENCODINGS)
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
@@ -86,6 +88,7 @@ class Source:
         if not text.lstrip("\ufeff") or text.isspace():
             raise FileError(f"{self.origin} is empty.")
         text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        require_size(self.origin, text.count("\n"), 0)
         return text.lstrip("\ufeff"), encoding
 
     @property

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernelweave._io.cells import is_number
 from kernelweave._io.columns import Column
 from kernelweave._io.faults import FileError
 from kernelweave._io.table import Table
@@ -25,10 +24,8 @@ def target_values(table: Table, name: str, task: str | None, categorical: Collec
         return column.categories(known=())
     if name not in table.others:
         return plain_numbers(table, name)
-    is_mixed = column.kind == "numeric" and not all(
-        map(is_number, column.categories(()).categories)
-    )
-    if task == "regression" or (column.kind == "numeric" and not (is_mixed and task)):
+    # Among classes that the user has declared as such, 2A may stand beside 1 and 2.
+    if task == "regression" or (column.kind == "numeric" and not (task and column.has_words)):
         return column.numbers()
     if column.kind == "boolean":
         return pd.Categorical(pd.Series(column.numbers()).map({0.0: "False", 1.0: "True"}))

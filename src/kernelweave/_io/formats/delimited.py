@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from kernelweave._io.cells import is_number
-from kernelweave._io.faults import FileError
+from kernelweave._io.faults import FileError, require_size
 from kernelweave._io.formats.grid import JOINT, Grid
 from kernelweave._io.formats.layout import grid_table
 from kernelweave._io.source import Source
@@ -25,7 +25,8 @@ def read(source: Source) -> list[Table]:
     declared = re.match(r'"?sep=(.)"?[,;\t]*\n', source.text, re.IGNORECASE)
     separator = declared[1] if declared else _separator(source)
     records = islice(_records(source, separator), 1 if declared else 0, None)
-    grid = Grid.of(source.origin, records, "line")
+    require_size(source.origin, 0, 0, source.text.count(separator))
+    grid = Grid.of(records, "line")
     encoding = source.decoded[1]
     notes = [] if encoding.startswith("utf") else [f"read as {encoding} text (see --encoding)"]
     # Semicolons are the custom where 1.234 is a thousand and more.
@@ -81,6 +82,8 @@ def _separator(source: Source) -> str:
     content = (line for line in source.lines() if line.strip() and not line.startswith("#"))
     lines = list(islice(content, _SAMPLE_LINES))
     lines = lines[: _SAMPLE_LINES // 6] if sum(map(len, lines)) > _SAMPLE_CHARACTERS else lines
+    widest = max((line.count(mark) for line in lines for mark in _SEPARATORS), default=0)
+    require_size(source.origin, 0, widest + 1)
     is_one_name = len(lines) > 1 and not set(lines[0]) & set(_SEPARATORS)
     if is_one_name and all(is_number(line) and " " not in line.strip() for line in lines[1:]):
         return _NO_SEPARATOR  # one column, perhaps with decimal commas

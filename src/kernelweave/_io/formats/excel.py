@@ -36,7 +36,7 @@ def read(source: Source) -> list[Table]:
         rows = sheets[name].to_python()
     records = ((at, _joined(row)) for at, row in enumerate(rows, start=first))
     notes = [f"sheet {name!r}"] if len(names) > 1 else []
-    grid = Grid.of(source.origin, records, "row")
+    grid = Grid.of(records, "row")
     return [grid_table(source, grid, notes, ".")]
 
 

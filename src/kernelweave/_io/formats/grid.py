@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernelweave._io.cells import is_missing
-from kernelweave._io.faults import require_size
 from kernelweave._typing import Matrix, Vector
 
 # Each row is kept as one string, which takes a tenth of the memory of a list of its cells.
@@ -30,18 +29,15 @@ class Grid:
     empty: list[int] = field(default_factory=list)
 
     @classmethod
-    def of(cls, origin: str, records: Iterable[tuple[int, str]], unit: str) -> "Grid":
+    def of(cls, records: Iterable[tuple[int, str]], unit: str) -> "Grid":
         """A grid of numbered rows, whose cells are already joined."""
-        grid, count, checked = cls(unit=unit), 0, 0
+        grid = cls(unit=unit)
         for line, row in records:
             if _CONTENT.search(row):
                 grid.rows.append(row)
                 grid.lines.append(line)
             else:
                 grid.empty.append(line)
-            count += (width := row.count(JOINT) + 1)
-            if count > checked + _BLOCK_CELLS:
-                require_size(origin, line, width, checked := count)
         return grid
 
     def cells(self, row: int) -> list[str]:

@@ -13,6 +13,7 @@ from kernelweave._io.faults import FileError, require_size
 from kernelweave._io.formats.grid import JOINT, Grid
 from kernelweave._io.source import Source
 from kernelweave._io.table import Table, numbered
+from kernelweave._wording import counted
 
 # The layout is judged from the top left corner, so its cost does not grow with the table.
 _HEAD_ROWS = 60
@@ -167,7 +168,8 @@ def _even_out(origin: str, body: Grid, header: list[str] | None) -> int:
         elif found != width:
             cut = at == len(widths) - 1 and found < width
             raise FileError(
-                f"{origin}, {body.place(at)}, has {found:,} cells where the table has {width:,}. "
+                f"{origin}, {body.place(at)}, has {counted(found, 'cell')} where the table has "
+                f"{width:,}. "
                 + ("The file may be cut short, or end in a note. " if cut else "")
                 + "Give each row a cell for each column, with quotes around any that holds the "
                 "separator."
@@ -212,7 +214,7 @@ def _ends_in_totals(body: Grid, numbers: np.ndarray) -> bool:
     with np.errstate(all="ignore"):
         adds_up = np.isclose(np.nansum(corner[:-1], axis=0), corner[-1], rtol=1e-6, atol=0)
     telling = (np.nan_to_num(corner[:-1]) != 0).sum(axis=0) >= 5
-    return bool(telling.sum() >= 2 and adds_up[telling].all())
+    return bool(np.count_nonzero(corner[-1, telling]) >= 2 and adds_up[telling].all())
 
 
 def _named(

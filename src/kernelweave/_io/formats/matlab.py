@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
-from kernelweave._io.faults import MAX_ROWS, optional, parsing, require_size
+from kernelweave._io.faults import optional, parsing, require_bytes, require_size
 from kernelweave._io.formats.hdf5 import Loader
 from kernelweave._io.formats.variables import variable_tables
 from kernelweave._io.source import Source
@@ -30,11 +30,12 @@ def _cells(items: list[Any]) -> Any:
 
 
 def _version_5(source: Source, stream: BinaryIO) -> dict[str, Any]:
+    unpacked = 0
     for _, shape, kind in matlab.whosmat(stream):
         size = 0 if kind in ("sparse", "logical") else math.prod(shape)
+        unpacked += size * (8 if kind in ("double", "cell", "struct") else 1)
         require_size(source.origin, max(shape), 0, size)
-        if kind in ("cell", "struct"):
-            require_size(source.origin, min(size, MAX_ROWS + 1), 0)
+        require_bytes(source.origin, unpacked, source.path.stat().st_size)
     stream.seek(0)
     variables: dict[str, Any] = {}
     for name, value in matlab.loadmat(stream).items():

@@ -16,7 +16,7 @@ def read(source: Source) -> list[Table]:
         groups = [layout.row_group(at) for at in range(layout.num_row_groups)]
         rows = max(layout.num_rows, sum(group.num_rows for group in groups))
         require_size(source.origin, rows, layout.num_columns)
-        unpacked = sum(group.total_byte_size for group in groups)
+        unpacked = max(sum(g.total_byte_size for g in groups), 8 * rows * layout.num_columns)
         require_bytes(source.origin, unpacked, source.path.stat().st_size)
         frame = file.read(use_threads=False).to_pandas(use_threads=False)
         return [frame_table(source.view_name, source.origin, _with_index_first(frame))]
