@@ -103,6 +103,11 @@ class MKLOneClass(OutlierMixin, BaseMKL):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         require_number("nu", self.nu, above=0, at_most=1)
+        if self._weighting().is_criterion:
+            raise ValueError(
+                f"weighting={self.weighting!r} compares kernels with targets, and a one-class "
+                "model has none. Use 'joint' or 'uniform'."
+            )
         if any_centred(self.kernels):
             raise ValueError(f"Denoised and per_band centre a kernel on the origin. {_WHY}")
 

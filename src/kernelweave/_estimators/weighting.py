@@ -6,18 +6,25 @@ from typing import Any
 import numpy as np
 
 from kernelweave._banks.bank import Bank
+from kernelweave._estimators.criteria import CRITERIA, search
 from kernelweave._estimators.parameters import require_choice, require_number
+from kernelweave._estimators.preparation import Prepared
 from kernelweave._penalties.curved import Ball, ElasticNet
 from kernelweave._penalties.penalty import Penalty
 from kernelweave._penalties.simplex import Simplex
 from kernelweave._typing import Vector
 from kernelweave.losses._problem import Problem
-from kernelweave.solvers._newton import Newton
+from kernelweave.solvers import SILP, Newton, ReducedGradient, SimpleMKL
 from kernelweave.solvers._run import Limits, Outcome, Run, Start
 from kernelweave.solvers._solver import Solver, solve_fixed
 
-SOLVERS: dict[str, Solver] = {"newton": Newton()}
-_WEIGHTINGS = ("joint", "uniform")
+SOLVERS: dict[str, Solver] = {
+    "newton": Newton(),
+    "simplemkl": SimpleMKL(),
+    "gradient": ReducedGradient(),
+    "silp": SILP(),
+}
+_WEIGHTINGS = ("joint", "uniform", *CRITERIA)
 #: A p or l1_ratio closer than this to 1 gives the simplex, as far as float64 can tell.
 _NEARLY = 1e-10
 
@@ -50,16 +57,28 @@ class Weighting:
         """Whether a solver learns the weights together with the predictor."""
         return isinstance(self.method, str) and self.method == "joint" and self.penalty is not None
 
+    @property
+    def is_criterion(self) -> bool:
+        """Whether the weights come from the targets alone, before any training."""
+        return isinstance(self.method, str) and self.method in CRITERIA
+
     def solve(
-        self, bank: Bank, problem: Problem, limits: Limits, start: Start, label: int = 0
+        self, prepared: Prepared, problem: Problem, limits: Limits, start: Start, label: int = 0
     ) -> Outcome:
         """Find the weights and train at them. ``label`` numbers the problem in the history."""
+        bank = prepared.bank
+        if self.is_criterion:
+            found = search(str(self.method), prepared, problem, limits, label)
+            scaled = self.penalty.rescale if self.penalty else lambda d: d / d.max()
+            # However the search ended, the model is usable only if it is trained in full.
+            run = Run(bank, problem, None, Limits(limits.tol, began=limits.began), label)
+            return found.with_training(solve_fixed(run, scaled(found.weights), start.coefficients))
         if not self.is_joint or self.penalty is None:
             run = Run(bank, problem, None, limits, label)
             return solve_fixed(run, self._given(bank), start.coefficients)
         weights = None if start.weights is None else start.weights * bank.informative
         weights = self.penalty.rescale(weights) if weights is not None and weights.any() else None
-        run = Run(bank, problem, self.penalty, limits, label)
+        run = Run(bank, problem, self.penalty, limits, label, self.solver._rule())
         return self.solver._solve(run, self.penalty, start._replace(weights=weights))
 
     def _given(self, bank: Bank) -> Vector:

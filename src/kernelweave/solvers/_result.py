@@ -74,6 +74,9 @@ class Result:
     history : tuple of Iteration
     approximate : bool
         Whether the bounds are about kernels that ``landmarks`` approximated.
+    stationarity : float
+        With ``weighting="evidence"``, how far another step promised to lower ``objective``, which
+        is then the negative log evidence. ``lower_bound`` and ``gap`` are NaN. Otherwise this is.
     """
 
     status: Status
@@ -86,6 +89,7 @@ class Result:
     seconds: float
     history: tuple[Iteration, ...] = field(repr=False)
     approximate: bool = False
+    stationarity: float = np.nan
 
 
 def merged(results: Sequence[Result]) -> Result:
@@ -101,4 +105,5 @@ def merged(results: Sequence[Result]) -> Result:
         n_gradients=sum(result.n_gradients for result in results),
         seconds=max(result.seconds for result in results),
         history=tuple(entry for result in results for entry in result.history),
+        stationarity=max(result.stationarity for result in results),
     )

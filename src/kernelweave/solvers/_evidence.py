@@ -1,0 +1,172 @@
+"""The evidence of a Gaussian process, or the KL divergence of Ying, Huang and Campbell (2009).
+
+    minimise over d ≥ 0 and s > 0:  F = ½ tr ỸᵀS⁻¹Ỹ + (c/2) log det S,   S = K̃(d) + s·I,
+
+for c target columns, scaled together to unit variance. The steps are damped Newton steps on a
+working set, with the average information ½ (K_m a)ᵀS⁻¹(K_l a), a = S⁻¹Ỹ, for the Hessian. Working
+on d, not on its logarithm, gives exact zeros. F is not convex, so there is no bound: a run stops
+when a full step promises to lower F by less than the tolerance.
+"""
+
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kernelweave._banks.bank import Bank
+from kernelweave._numerics.cholesky import cholesky, solve, whiten
+from kernelweave._numerics.nonnegative import minimise_nonnegative
+from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave.solvers._centred import Centred, equal_weights
+from kernelweave.solvers._result import Iteration, Result, Status
+from kernelweave.solvers._run import Limits
+
+#: Repeated samples with equal targets would drive the noise to zero, and F to −∞.
+LEAST_NOISE = 1e-4
+#: Changes in F below this, for each target value, are rounding errors.
+_ROUNDING = 1e-10
+_FIRST_KERNELS, _NEW_KERNELS = 64, 20
+_LEAST_DAMPING, _MOST_DAMPING = 1e-6, 1e8
+_MOST_ITERATIONS = 500
+
+
+class _Point(NamedTuple):
+    #: The weights, and then the noise s.
+    x: Vector
+    value: float
+    #: For each group, the Cholesky factor of S, and a.
+    factors: list[Matrix]
+    coefficients: list[Matrix]
+
+
+class _Model(NamedTuple):
+    """F's quadratic model in some of the variables."""
+
+    x: Vector
+    working: Indices
+    gradient: Vector
+    hessian: Matrix
+    metric: Vector
+
+    def step(self, damping: float) -> tuple[Vector, float]:
+        """The model's minimiser, and how far it promises to lower F."""
+        own, hessian = self.x[self.working], self.hessian + np.diag(damping * self.metric)
+        low = np.append(np.zeros(len(own) - 1), max(own[-1] / 10, LEAST_NOISE))
+        x = self.x.copy()
+        x[self.working] = low + minimise_nonnegative(hessian, hessian @ (own - low) - self.gradient)
+        change = x[self.working] - own
+        return x, max(-float(change @ (self.gradient + hessian @ change / 2)), 0.0)
+
+
+class _Evidence:
+    """F, summed over groups of problems."""
+
+    def __init__(self, bank: Bank, groups: list[Centred]) -> None:
+        self._bank, self._groups = bank, groups
+        self.n_values = sum(group.freedom * group.targets.shape[1] for group in groups)
+        if min(group.freedom for group in groups) < 0.5:
+            raise ValueError(
+                "weighting='evidence' needs more samples than covariates and intercept. It counts "
+                "sample_weight as repeats, so scale any weights to add up to the number of rows."
+            )
+        spread = np.sqrt(sum(np.square(group.targets).sum() for group in groups) / self.n_values)
+        self._targets = [group.targets / (spread or 1.0) for group in groups]
+
+    def start(self) -> _Point:
+        """Half of the variance is noise, and the kernels that align best share the rest."""
+        forms = np.sum([group.quadratic_forms(group.targets) for group in self._groups], axis=0)
+        variances = self._bank.variances
+        alignments = forms / np.where(self._bank.informative, variances, np.inf)
+        chosen = np.argsort(-alignments, kind="stable")[:_FIRST_KERNELS]
+        chosen = chosen[alignments[chosen] > 0]
+        x = np.append(np.zeros(self._bank.size), 0.5)
+        x[chosen] = 0.5 / (len(chosen) * variances[chosen])
+        return self.at(x)
+
+    def at(self, x: Vector) -> _Point:
+        value, factors, coefficients = 0.0, [], []
+        for group, Y in zip(self._groups, self._targets, strict=True):
+            factors.append(factor := cholesky(group.combine(x[:-1]), x[-1]))
+            coefficients.append(a := solve(factor, Y))
+            # The directions that the group's rows leave out hold nothing but noise.
+            log_det = 2 * np.log(factor.diagonal()).sum() + (group.freedom - len(Y)) * np.log(x[-1])
+            value += (np.vdot(Y, a) + Y.shape[1] * log_det) / 2
+        return _Point(x, float(value), factors, coefficients)
+
+    def model(self, point: _Point) -> _Model:
+        """Around a point, in the noise, the kernels in use, and those most likely to enter."""
+        parts = list(zip(self._groups, point.factors, point.coefficients, strict=True))
+        forms, traces = np.sum([_slopes(*part, point.x[-1]) for part in parts], axis=0)
+        is_working = point.x > 0
+        idle = np.flatnonzero(~is_working & (forms > traces) & (traces > 0))
+        is_working[idle[np.argsort(traces[idle] / forms[idle])[:_NEW_KERNELS]]] = True
+        working = is_working.nonzero()[0]
+        hessian = np.sum([_information(*part, working[:-1]) for part in parts], axis=0)
+        metric = hessian.diagonal() + np.square(traces[working]) / self.n_values
+        return _Model(point.x, working, (traces - forms)[working] / 2, hessian, metric)
+
+
+def evident_weights(
+    bank: Bank, groups: list[Centred], limits: Limits, label: int = 0
+) -> tuple[Vector, Result]:
+    """The weights, in units of the targets' variance, and the record of the run."""
+    evidence, history = _Evidence(bank, groups), []
+    point, damping, n_solves, status = evidence.start(), 0.1, 1, None
+    while status is None:
+        model = evidence.model(point)
+        promise = model.step(_LEAST_DAMPING)[1]
+        history.append(entry := _entry(point, perf_counter() - limits.began, label))
+        if limits.report is not None:
+            limits.report(entry)
+        if promise <= max(limits.tol, _ROUNDING * evidence.n_values):
+            status = Status.CONVERGED
+        elif perf_counter() > limits.deadline:
+            status = Status.MAX_TIME
+        elif len(history) >= (limits.max_iter or _MOST_ITERATIONS):
+            status = Status.MAX_ITER
+        else:
+            point, damping, n_tried = _descend(evidence, point, model, damping)
+            n_solves += n_tried
+            status = Status.STALLED if damping > _MOST_DAMPING else None
+    counts = len(history), n_solves, len(history)
+    figures = point.value, np.nan, np.nan, *counts, perf_counter() - limits.began
+    weights = point.x[:-1] if point.x[:-1].any() else equal_weights(bank)
+    return weights, Result(status, *figures, tuple(history), stationarity=promise)
+
+
+def _descend(
+    evidence: _Evidence, point: _Point, model: _Model, damping: float
+) -> tuple[_Point, float, int]:
+    """Damp the step until it lowers F. Returns the next point and damping, and the tries."""
+    n_tried = 0
+    while damping <= _MOST_DAMPING:
+        x, promise = model.step(damping)
+        trial, n_tried = evidence.at(x), n_tried + 1
+        if (gain := point.value - trial.value) > 0.1 * promise:
+            factor = 0.2 if gain > 0.75 * promise else 1.0 if gain > 0.4 * promise else 3.0
+            return trial, max(damping * factor, _LEAST_DAMPING), n_tried
+        damping = max(4 * damping, 0.01)
+    return point, damping, n_tried
+
+
+def _slopes(group: Centred, factor: Matrix, a: Matrix, noise: float) -> tuple[Vector, Vector]:
+    """aᵀK_m a and c·tr S⁻¹K_m, with the identity as a last kernel. ∂F is half their difference."""
+    inverse = lapack.dpotri(factor.T, lower=True)[0]
+    inverse += np.tril(inverse, -1).T
+    forms = np.append(group.quadratic_forms(a), np.vdot(a, a))
+    trace = inverse.trace() + (group.freedom - len(a)) / noise
+    return forms, a.shape[1] * np.append(group.inner_products(inverse), trace)
+
+
+def _information(group: Centred, factor: Matrix, a: Matrix, kernels: Indices) -> Matrix:
+    images = np.concatenate([group.apply(kernels, a), a.T[None]]) if len(kernels) else a.T[None]
+    whitened = whiten(factor, images.reshape(-1, len(a)).T).T.reshape(len(images), -1)
+    return whitened @ whitened.T / 2
+
+
+def _entry(point: _Point, seconds: float, label: int) -> Iteration:
+    weights = point.x[:-1]
+    active = weights.nonzero()[0]
+    figures = point.value, np.nan, np.nan, seconds
+    return Iteration(len(weights), active, weights[active], *figures, label)
