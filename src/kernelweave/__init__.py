@@ -16,6 +16,7 @@ _HOMES = {
     "MKLRegressor": "_estimators.regressor",
     "MKLRegressorCV": "_estimators.selection.regressor",
     "regularization_path": "_estimators.selection.path",
+    "PerView": "_estimators.per_view",
     "Views": "_data.views",
     "load": "_io.model_file",
     "save": "_io.model_file",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from kernelweave._estimators.classifier import MKLClassifier as MKLClassifier
     from kernelweave._estimators.fisher.estimator import MKFDA as MKFDA
     from kernelweave._estimators.one_class import MKLOneClass as MKLOneClass
+    from kernelweave._estimators.per_view import PerView as PerView
     from kernelweave._estimators.regressor import MKLRegressor as MKLRegressor
     from kernelweave._estimators.selection.classifier import MKLClassifierCV as MKLClassifierCV
     from kernelweave._estimators.selection.fisher import MKFDACV as MKFDACV

@@ -1,6 +1,7 @@
 """Sorting one view's cells into numbers and objects, and checking them."""
 
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -22,30 +23,43 @@ class Cells:
     values: Any
     columns: tuple[str, ...] | None = None
     objects: dict[int, np.ndarray] = field(default_factory=dict)
+    #: The columns whose type says that they hold categories.
+    declared: frozenset[int] = frozenset()
 
     def take(self, rows: np.ndarray) -> "Cells":
         objects = {position: cells[rows] for position, cells in self.objects.items()}
-        return Cells(self.values[rows], self.columns, objects)
+        return Cells(self.values[rows], self.columns, objects, self.declared)
 
 
-def cells_of(name: str, view: Any, keep_as_objects: frozenset[str] = frozenset()) -> Cells:
+def cells_of(name: str, view: Any, keep_as_objects: frozenset[int] = frozenset()) -> Cells:
     """Sort a view's cells. Columns in ``keep_as_objects`` held objects in training."""
     if isinstance(view, pd.DataFrame):
         return _table_cells(name, view, keep_as_objects)
     if isinstance(view, pd.Series) or (isinstance(view, np.ndarray) and view.ndim == 1):
         objects = np.asarray(view, dtype=object)
-        return Cells(np.where(pd.isna(objects), np.nan, 0.0)[:, None], None, {0: objects})
-    return Cells(numeric(view))
+        is_empty = pd.isna(objects)
+        if not keep_as_objects and all(map(is_number, objects[~is_empty])):
+            return Cells(np.where(is_empty, np.nan, objects).astype(float)[:, None])
+        return Cells(np.where(is_empty, np.nan, 0.0)[:, None], None, {0: objects})
+    return Cells(numeric(name, view))
 
 
-def numeric(values: Any) -> Any:
+def is_number(cell: object) -> bool:
+    return isinstance(cell, Number | np.bool_)
+
+
+def numeric(name: str, values: Any) -> Any:
     """A 2-D array or CSR matrix of floats, which may still hold NaN."""
     is_array = type(values) in (np.ndarray, np.memmap) and values.dtype in (np.float32, float)
     if is_array and values.ndim == 2 and values.size:
         return np.asarray(values)
-    return check_array(
-        values, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
-    )
+    try:
+        return check_array(
+            values, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+        )
+    except ValueError as error:
+        way_out = ". Pass a table with text in it as a DataFrame." * ("string" in str(error))
+        raise ValueError(f"View {name!r}: {error}{way_out}") from None
 
 
 def row_blocks(values: Any) -> list[slice]:
@@ -92,24 +106,27 @@ def _not_finite(values: Any) -> Any:
     )
 
 
-def _table_cells(name: str, table: pd.DataFrame, keep_as_objects: frozenset[str]) -> Cells:
+def _table_cells(name: str, table: pd.DataFrame, keep_as_objects: frozenset[int]) -> Cells:
     if table.empty:
         raise ValueError(f"View {name!r} is empty: its shape is {table.shape}.")
     columns = None if isinstance(table.columns, pd.RangeIndex) else _column_names(name, table)
     dtypes = set(table.dtypes)
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
-        return Cells(numeric(table.sparse.to_coo()), columns)
+        return Cells(numeric(name, table.sparse.to_coo()), columns)
     if all(dtype.kind in "biuf" for dtype in dtypes) and not keep_as_objects:
+        if dtypes == {np.dtype(np.float32)}:
+            return Cells(table.to_numpy(), columns)
         return Cells(table.to_numpy(dtype=float, na_value=np.nan), columns)
     values, objects = np.empty(table.shape), {}
     for position, (label, column) in enumerate(table.items()):
         title = str(label) if columns else f"x{position}"
-        numbers = None if title in keep_as_objects else _as_numbers(name, title, column)
+        numbers = None if position in keep_as_objects else _as_numbers(name, title, column)
         if numbers is None:
             objects[position] = column.to_numpy(dtype=object)
             numbers = np.where(column.isna(), np.nan, 0.0)
         values[:, position] = numbers
-    return Cells(values, columns, objects)
+    declared = (at for at in objects if isinstance(table.dtypes.iloc[at], pd.CategoricalDtype))
+    return Cells(values, columns, objects, frozenset(declared))
 
 
 def _column_names(name: str, table: pd.DataFrame) -> tuple[str, ...]:

@@ -17,8 +17,10 @@ from kernelweave._wording import listed
 
 #: A column of strings with more distinct values than this is not categorical.
 MOST_LEVELS = 1000
-#: Nor is one with more than this many, where most values occur only once.
+#: Nor is one with more than this many where most occur only once, unless its type says so...
 _FEW_LEVELS = 20
+#: ...or with more than this many where all do.
+_FEW_ROWS = 8
 
 
 def as_views(X: Any) -> tuple[Mapping[str, Any], pd.Index | None]:
@@ -37,7 +39,7 @@ def as_views(X: Any) -> tuple[Mapping[str, Any], pd.Index | None]:
             f"X has the shape {X.shape}, with three axes. If it is a stack of kernel matrices, "
             "pass kernels='precomputed'; otherwise flatten each sample into a row."
         )
-    return {ONLY_VIEW: numeric(X)}, None
+    return {ONLY_VIEW: numeric(ONLY_VIEW, X)}, None
 
 
 def learn_layout(
@@ -95,7 +97,10 @@ def _learn_view(name: str, cells: Cells, weights: Vector, has_gaps: bool) -> Vie
     means, scales = _moments(cells.values, weights, has_gaps)
     if not np.isfinite(scales).all():
         raise ValueError(f"View {name!r} has values too large to square. Rescale it first.")
-    found = {position: _categories(column, weights) for position, column in cells.objects.items()}
+    found = {
+        position: _categories(column, weights, position in cells.declared)
+        for position, column in cells.objects.items()
+    }
     return ViewLayout(
         name,
         means,
@@ -126,14 +131,15 @@ def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vect
     return means, np.where(scales <= rounding, 1.0, scales)
 
 
-def _categories(column: np.ndarray, weights: Vector) -> Categories | None:
+def _categories(column: np.ndarray, weights: Vector, is_declared: bool) -> Categories | None:
     present = ~pd.isna(column)
-    if not all(map(np.isscalar, column[present])):
+    if not (is_declared or all(map(np.isscalar, column[present]))):
         return None
     levels, codes = np.unique(_level_names(column[present]), return_inverse=True)
-    if not 0 < len(levels) <= min(MOST_LEVELS, max(_FEW_LEVELS, len(codes) / 2)):
+    most = max(_FEW_ROWS, min(_FEW_LEVELS, len(codes) - 1), len(codes) / 2)
+    if len(levels) > min(MOST_LEVELS, np.inf if is_declared else most):
         return None
-    mass = np.bincount(codes, weights[present])
+    mass = np.bincount(codes, weights[present]).astype(float)
     return Categories(tuple(levels), mass / mass.sum())
 
 
@@ -146,7 +152,7 @@ def _level_names(column: np.ndarray) -> np.ndarray:
 def _table(view: ViewLayout, given: Any, index: pd.Index | None, impute: bool) -> Table:
     holds_objects = [*view.categories, *view.opaque]
     given = _in_training_order(view, given)
-    cells = cells_of(view.name, given, frozenset(map(view.column_name, holds_objects)))
+    cells = cells_of(view.name, given, frozenset(holds_objects))
     _require_same_columns(view, cells, holds_objects)
     absent = absent_rows(view.name, cells, index, impute)
     values = cells.values

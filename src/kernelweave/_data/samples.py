@@ -70,10 +70,18 @@ class GramRows:
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """Stands for the samples that others were sliced from, without keeping them alive."""
+
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
 class Samples:
     """Rows of every view, with the layout that the training rows gave."""
 
     layout: Layout
+    #: A Table or GramRows for each view, or None where `only` has left one out.
     views: tuple[Any, ...]
     count: int
     #: The index of the Views or DataFrame, by which a kernel may look samples up.
@@ -83,9 +91,30 @@ class Samples:
         return self.count
 
     def __getitem__(self, rows: Indices | slice) -> "Samples":
-        count = len(range(self.count)[rows]) if isinstance(rows, slice) else len(rows)
-        ids = None if self.ids is None else self.ids[rows]
-        return Samples(self.layout, tuple(view.take(rows) for view in self.views), count, ids)
+        origin, places = self.places
+        places, ids = places[rows], None if self.ids is None else self.ids[rows]
+        views = tuple(view and view.take(rows) for view in self.views)
+        taken = Samples(self.layout, views, len(places), ids)
+        vars(taken)["places"] = origin, places
+        return taken
+
+    @cached_property
+    def places(self) -> tuple[Origin, Indices]:
+        """What tells that rows of different slices are the same sample."""
+        return Origin(self.count), np.arange(self.count)
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any cell may be empty."""
+        return any(getattr(view, "absent", None) is not None for view in self.views)
+
+    def only(self, fields: Fields) -> "Samples":
+        """The same samples with just the views that hold some fields, to be cheap to copy."""
+        if self.layout.is_precomputed:
+            return self
+        owners = set(map(self.layout.owners.__getitem__, fields))
+        views = tuple(view if owner in owners else None for owner, view in enumerate(self.views))
+        return replace(self, views=views)
 
     def kept(self, rows: Indices) -> "Samples":
         """A copy of some training rows for a model to hold, without any given matrices."""
@@ -138,8 +167,9 @@ def _numbers(view: ViewLayout, table: Table, positions: list[int], scaled: bool)
     if opaque := [position for position in view.opaque if position in positions]:
         raise ValueError(
             f"Column {view.column_name(opaque[0])!r} of view {view.name!r} holds text or "
-            "objects, too varied to be categories. If they are IDs, move them to the index; "
-            "otherwise give that column a kernel that reads them, and leave it out of the others."
+            "objects, too varied to be categories. If they are IDs, move them to the index; if "
+            "categories, use astype('category'); if sequences, make them a view of their own, for "
+            "the default kernels or Spectrum. Other objects need a kernel that reads them."
         )
     if not view.categories:
         return [_scaled(view, table, positions, scaled)]
@@ -155,6 +185,9 @@ def _scaled(view: ViewLayout, table: Table, positions: list[int], scaled: bool) 
     values = table.columns(positions)
     if view.is_sparse:
         values = sparse.csr_array(values, dtype=float, copy=True)
+        if table.absent is not None and not values.nnz and table.absent.all():
+            means = sparse.csr_array(view.means[None, positions])
+            values = means[np.zeros(values.shape[0], dtype=np.intp)]
         columns = np.asarray(positions)[values.indices]
         values.data = np.where(np.isnan(values.data), view.means[columns], values.data)
         values.data /= view.scales[columns] if scaled else 1.0
@@ -170,7 +203,8 @@ def _scaled(view: ViewLayout, table: Table, positions: list[int], scaled: bool) 
 
 def _one_hot(codes: np.ndarray, categories: Categories, scaled: bool) -> Matrix:
     """Indicators of each level. Scaled, they have unit variance together, like one column."""
-    shares = categories.shares
+    if not len(shares := categories.shares):
+        return np.zeros((len(codes), 1))
     indicators = (codes[:, None] == np.arange(len(shares))).astype(float)
     indicators[np.isnan(codes)] = shares
     if not scaled:

@@ -1,13 +1,13 @@
 """Several descriptions of the same samples, in one container."""
 
-from collections.abc import ItemsView, KeysView, Mapping
-from numbers import Number
+from collections.abc import ItemsView, KeysView, Mapping, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from kernelweave._data.cells import is_number
 from kernelweave._data.ids import comparable, index_of, require_unique, surely_ids
 from kernelweave._wording import listed, suggestion
 
@@ -157,7 +157,7 @@ def _as_view(name: str, view: Any) -> Any:
         return view.to_frame(name if view.name is None else view.name) if is_column else view
     if sparse.issparse(view):
         return view.tocsr()
-    if isinstance(view, str | bytes | Mapping) or not hasattr(view, "__len__"):
+    if isinstance(view, str | bytes | Mapping | Set) or not hasattr(view, "__len__"):
         raise TypeError(
             f"View {name!r} is a {type(view).__name__}. Pass a table, an array, a sparse matrix "
             "or a sequence with one item for each sample."
@@ -175,12 +175,9 @@ def holds_numbers(items: Any) -> bool:
     """Whether a sequence is of numbers, or of equally long rows of numbers."""
     if all(isinstance(item, list | tuple | np.ndarray) for item in items):
         cells = (cell for item in items for cell in item)
-        return len({len(item) for item in items}) <= 1 and all(map(_is_number, cells))
-    return all(map(_is_number, items))
-
-
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, Number | np.bool_)
+        is_even = len({len(item) for item in items}) <= 1
+        return is_even and all(cell is None or is_number(cell) for cell in cells)
+    return all(map(is_number, items))
 
 
 def _shared_ids(views: Mapping[str, Any]) -> pd.Index | None:

@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from kernelweave._banks.resources import Resources
 from kernelweave._data.samples import GramRows, Samples
 from kernelweave._estimators import inputs
+from kernelweave._estimators.absence import warn_of_absent_views
 from kernelweave._estimators.nested import nested_parameters, replaced
 from kernelweave._estimators.parameters import require_flag, require_number
 from kernelweave._estimators.predictor import Predictor
@@ -66,6 +68,7 @@ class BaseMKL(BaseEstimator, ABC):
     random_state: Any
 
     _default_kernels = staticmethod(_presets.default)
+    _revise: Any = None
 
     def combined_kernel(self, X: Any, Z: Any = None) -> np.ndarray:
         """The learnt kernel, Σ weights_[m] K_m after normalising, without the covariates.
@@ -109,6 +112,19 @@ class BaseMKL(BaseEstimator, ABC):
         with limited(resources := self._resources()):
             parts = self._predictor.contributions(samples, resources, len(self.kernel_names_))
         return parts[:, :, 0] if parts.shape[2] == 1 else parts
+
+    def weights_by_parent(self) -> pd.Series | pd.DataFrame:
+        """The weights, with those of each kernel's bands added up.
+
+        Returns
+        -------
+        Series, or with ``share_weights=False`` a DataFrame with a column for each problem
+            Indexed by the names of the kernels that ``per_band`` split, and of any others.
+        """
+        check_is_fitted(self)
+        parents = [self._bands.get(m, [name])[0] for m, name in enumerate(self.kernel_names_)]
+        table = pd.DataFrame(self.weights_.T).groupby(pd.Index(parents), sort=False).sum()
+        return table[0].rename("weight") if self.weights_.ndim == 1 else table
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters, and with ``deep`` those within kernels, as ``kernels__genes__width``."""
@@ -208,6 +224,7 @@ class BaseMKL(BaseEstimator, ABC):
         """Set the fitted attributes."""
         self._predictor = Predictor.of(prepared, self._in_original_units(outcome))
         self.weights_, self.kernel_names_ = outcome.weights, prepared.names
+        self._bands = {m: (t.parent, t.share) for m, t in enumerate(prepared.terms) if t.band}
         self.intercept_ = self._predictor.intercepts.copy()
         is_approximate = (self.landmarks or np.inf) < np.count_nonzero(prepared.sample_weight)
         self.result_ = replace(outcome.result, approximate=bool(is_approximate))
@@ -235,7 +252,9 @@ class BaseMKL(BaseEstimator, ABC):
     def _samples(self, X: Any) -> Samples:
         check_is_fitted(self)
         inputs.check_features(self, X, self._predictor.layout, reset=False)
-        return encoded(X, self._predictor.layout, impute=self.missing == "impute")
+        samples = encoded(X, self._predictor.layout, impute=self.missing == "impute")
+        warn_of_absent_views(self._predictor, self.weights_, samples)
+        return samples
 
     def _recipe(self) -> Recipe:
         return Recipe(
@@ -247,6 +266,7 @@ class BaseMKL(BaseEstimator, ABC):
             self.missing,
             self.landmarks,
             self.random_state,
+            self._revise,
         )
 
     def _weighting(self) -> Weighting:

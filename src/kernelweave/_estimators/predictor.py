@@ -1,7 +1,7 @@
 """A fitted model's decision function, with only the kernels and rows that it needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from kernelweave._data.samples import Samples
 from kernelweave._estimators.covariates import Covariates
 from kernelweave._estimators.preparation import Prepared
 from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave.kernels._absence import Imputer, Population, all_fields
 from kernelweave.kernels._base import Kernel
 from kernelweave.solvers._run import Outcome
 
@@ -39,6 +40,8 @@ class Predictor:
     intercepts: Vector
     covariates: Covariates | None = None
     covariate_coefficients: Matrix | None = None
+    #: The training samples, where their mean may have to stand in for an absent view.
+    population: Population | None = None
 
     def __post_init__(self) -> None:
         # Compiled loops trust these shapes, and a model file may be anyone's.
@@ -57,35 +60,37 @@ class Predictor:
         members, rows = np.flatnonzero(weights.any(axis=0)), np.flatnonzero(a.any(axis=1))
         kernels = tuple(bank.kernels[m] for m in members.tolist())
         primal = _primal_coefficients(kernels, bank.samples, a, rows)
-        rows = rows[:0] if len(primal) == len(kernels) else rows
+        dual = [kernel for k, kernel in enumerate(kernels) if k not in primal]
+        rows = rows if dual else rows[:0]
         return cls(
             bank.samples.layout,
             kernels,
             members,
             weights[:, members],
             primal,
-            bank.samples.kept(rows),
+            bank.samples.only(all_fields(dual)).kept(rows),
             a[rows],
             outcome.intercepts,
             prepared.covariates,
             None if bank.covariates is None else bank.covariates @ a,
+            prepared.population and prepared.population.needed_by(kernels),
         )
 
     def scores(self, samples: Samples, resources: Resources) -> Matrix:
         """Each problem's score, of shape (n, n_problems)."""
-        scores = np.tile(self.intercepts, (len(samples), 1))
+        scores, ready = np.tile(self.intercepts, (len(samples), 1)), self._meeting(samples)
         for rows, some in self._blocks(samples):
             if self.covariates is not None and self.covariate_coefficients is not None:
                 scores[rows] += self.covariates.features(some) @ self.covariate_coefficients
-            for _, parts in self._parts(some, resources, may_sum=True):
+            for _, parts in ready._parts(some, resources, may_sum=True):
                 scores[rows] += parts.sum(axis=0).T
         return scores
 
     def contributions(self, samples: Samples, resources: Resources, size: int) -> np.ndarray:
         """Each of all ``size`` kernels' part of the scores, of shape (n, size, n_problems)."""
-        out = np.zeros((len(samples), size, len(self.intercepts)))
+        out, ready = np.zeros((len(samples), size, len(self.intercepts))), self._meeting(samples)
         for rows, some in self._blocks(samples):
-            for own, parts in self._parts(some, resources, may_sum=False):
+            for own, parts in ready._parts(some, resources, may_sum=False):
                 out[rows, self.members[own]] = parts.transpose(2, 0, 1)
         return out
 
@@ -93,10 +98,18 @@ class Predictor:
         """Σ d_m K_m between two sets of samples, for each row of weights."""
         out = np.zeros((len(self.weights), len(left), len(right)))
         rows, columns = np.arange(len(left)), np.arange(len(right))
-        for store, own in self._stores(range(len(self.kernels)), left, right, resources):
+        ready = self._meeting(left, right)
+        for store, own in ready._stores(range(len(self.kernels)), left, right, resources):
             for weights, block in zip(self.weights, out, strict=True):
                 store.add_block(np.arange(len(own)), weights[own], rows, columns, block)
         return out
+
+    def _meeting(self, *samples: Samples) -> "Predictor":
+        """The same model, with the training mean for whatever views these samples lack."""
+        if self.population is None:
+            return self
+        imputer = Imputer(self.population, *samples)
+        return replace(self, kernels=tuple(map(imputer.fitted, self.kernels)))
 
     def _blocks(self, samples: Samples) -> Iterator[tuple[slice, Samples]]:
         width = max(len(self.kernels) * len(self.intercepts), int(self.layout.starts[-1]), 512)

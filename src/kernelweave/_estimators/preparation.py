@@ -18,12 +18,13 @@ from kernelweave._estimators.covariates import Covariates, covariate_fields
 from kernelweave._estimators.parameters import require_choice, require_flag, require_number
 from kernelweave._estimators.screening import require_positive
 from kernelweave._typing import Indices, Vector
+from kernelweave.kernels._absence import Imputer, Population
 from kernelweave.kernels._algebra import UnitDiagonal
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._nystroem import approximated
 from kernelweave.kernels._positions import with_strings
 from kernelweave.kernels._presets import PRESETS
-from kernelweave.kernels._terms import Term, Training, as_kernel, expand, unique
+from kernelweave.kernels._terms import Term, Training, any_reads_ids, as_kernel, expand, unique
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Prepared:
     rows: Indices
     sample_weight: Vector
     covariates: Covariates | None
+    #: The training samples, if new ones may lack a view.
+    population: Population | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -54,6 +57,8 @@ class Recipe:
     missing: str
     landmarks: int | None
     random_state: Any
+    #: A last step for the fitted terms, which also sees the rows of weight 0.
+    revise: Callable[[list[Term], Training, Samples], list[Term]] | None = None
 
     def __post_init__(self) -> None:
         _require_kernels(self.kernels)
@@ -85,14 +90,10 @@ class Recipe:
         They are dropped or, with ``score_all``, kept in the bank so that each fit scores them.
         """
         rows = sample_weight.nonzero()[0]
-        if len(rows) < 2:
-            raise ValueError("X has only 1 sample of positive weight. A kernel needs two or more.")
-        everything = self.encode(X, self._learn_layout(X, rows, sample_weight[rows]))
-        samples = everything if len(rows) == len(everything) else everything[rows]
-        fields = covariate_fields(self.covariates, samples.layout)
-        landmarks = self._landmarks(sample_weight[rows])
-        training = Training(samples, sample_weight[rows], fields, landmarks, resources.memory)
+        everything, training = self.training(X, sample_weight, resources)
+        samples, fields = training.samples, training.covariates
         terms = list(self._terms(training))
+        terms = terms if self.revise is None else self.revise(terms, training, everything)
         require_positive(terms, samples)
         covariates = Covariates.learn(fields, samples, training.sample_weight) if fields else None
         if score_all:
@@ -106,7 +107,28 @@ class Recipe:
             )
         if covariates is not None:
             bank = replace(bank, covariates=np.ascontiguousarray(covariates.features(samples).T))
-        return Prepared(terms, bank, rows, sample_weight[rows], covariates)
+        population = None if training.imputer is None else training.imputer.population
+        return Prepared(terms, bank, rows, sample_weight[rows], covariates, population)
+
+    def training(
+        self, X: Any, sample_weight: Vector, resources: Resources
+    ) -> tuple[Samples, Training]:
+        """All rows of X, encoded, and what kernels may learn from."""
+        rows = sample_weight.nonzero()[0]
+        if len(rows) < 2:
+            raise ValueError("X has only 1 sample of positive weight. A kernel needs two or more.")
+        everything = self.encode(X, self._learn_layout(X, rows, sample_weight[rows]))
+        if not any_reads_ids(self.kernels):
+            # So that a model never holds IDs that it has no use for.
+            everything = replace(everything, ids=None)
+        samples = everything if len(rows) == len(everything) else everything[rows]
+        fields = covariate_fields(self.covariates, samples.layout)
+        landmarks = self._landmarks(sample_weight[rows])
+        population = Population(samples, sample_weight[rows])
+        imputer = Imputer(population, everything) if self.missing == "impute" else None
+        return everything, Training(
+            samples, sample_weight[rows], fields, landmarks, resources.memory, imputer
+        )
 
     def encode(self, X: Any, layout: Layout) -> Samples:
         return encoded(X, layout, impute=self.missing == "impute")
@@ -129,6 +151,8 @@ class Recipe:
         kernels = [term.kernel for term in terms]
         if self.normalize == "diagonal":
             kernels = [k if _has_unit_diagonal(k) else UnitDiagonal(k) for k in kernels]
+        if training.imputer is not None:
+            kernels = list(map(training.imputer.fitted, kernels))
         if (chosen := training.landmarks) is not None:
             kernels = [approximated(kernel, training.samples, chosen) for kernel in kernels]
         return kernels

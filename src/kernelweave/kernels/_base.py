@@ -7,9 +7,10 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from kernelweave._data.layout import Columns
-from kernelweave._typing import Matrix, Vector
+from kernelweave._typing import Mask, Matrix, Vector
 
 if TYPE_CHECKING:
     from kernelweave.kernels._formulas import Formula
@@ -128,6 +129,10 @@ class Kernel:
     def _learns(self) -> bool:
         """Whether `fit` may do anything, and so needs its input to be prepared."""
         return type(self).fit is not Kernel.fit
+
+    def _lacks(self, A: Any) -> Mask:
+        """Which of some objects or IDs it has no value for."""
+        return pd.isna(A)
 
     def _formula(self) -> "Formula | None":
         """The kernel as a function of one distance or inner product, for compiled loops."""

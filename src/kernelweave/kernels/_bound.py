@@ -1,6 +1,7 @@
 """Kernels tied to their input, as banks and fitted models hold them."""
 
 from collections.abc import Callable
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -41,7 +42,9 @@ class Bound(Kernel):
     def fit(self, A: Samples, sample_weight: Vector | None = None) -> Kernel:
         if not self.kernel._learns():
             return self
-        fitted = self._run(self.kernel.fit, A.layout, self.select(A), sample_weight)
+        # A user's fit may change its kernel in place, though a family puts it on many inputs.
+        kernel = self.kernel if self.kernel._is_surely_positive() else copy(self.kernel)
+        fitted = self._run(kernel.fit, A.layout, self.select(A), sample_weight)
         if not isinstance(fitted, Kernel):
             raise TypeError(f"{type(self.kernel).__name__}.fit must return the fitted kernel.")
         return Bound(fitted, self.fields)
@@ -50,20 +53,26 @@ class Bound(Kernel):
         """The kernel's input, in the form that it reads."""
         if (reads := self.kernel.reads) == "ids":
             return self._ids(samples)
-        first = self.fields[0]
         if reads == "gram":
-            return samples.gram(first)
-        holds_objects = len(self.fields) == 1 and first in samples.layout.non_numeric
-        if holds_objects and not isinstance(self.kernel, FormulaKernel):
-            view, position = samples.layout.locate(first)
-            if reads == "objects" or position in view.opaque:
-                return samples.objects(first)
-        if reads == "objects":
+            return samples.gram(self.fields[0])
+        if self.reads_numbers(samples.layout):
+            return samples.numbers(self.fields, scaled=reads == "scaled")
+        if len(self.fields) > 1 or self.fields[0] not in samples.layout.non_numeric:
             raise ValueError(
                 f"Kernel {self._describe()!r} reads one column of strings or other objects. "
                 "Point it at one with view= or columns=."
             )
-        return samples.numbers(self.fields, scaled=reads == "scaled")
+        return samples.objects(self.fields[0])
+
+    def reads_numbers(self, layout: Layout) -> bool:
+        """Whether its input is a matrix. A user's kernel gets whatever its one column holds."""
+        if self.kernel.reads not in ("scaled", "raw"):
+            return False
+        if len(self.fields) > 1 or self.fields[0] not in layout.non_numeric:
+            return True
+        view, position = layout.locate(self.fields[0])
+        is_built_in = isinstance(self.kernel, FormulaKernel) or self.kernel._is_surely_positive()
+        return is_built_in or position not in view.opaque
 
     def _ids(self, samples: Samples) -> np.ndarray:
         if len(self.fields) > 1:
@@ -125,6 +134,10 @@ class Foreign(Kernel):
 
     function: Any = field(repr=False)
 
+    @property
+    def reads(self) -> Any:  # type: ignore[override]
+        return getattr(self.function, "reads", "scaled")
+
     def __call__(self, A: Any, B: Any) -> Matrix:
         return self.function(A, B)
 
@@ -135,8 +148,15 @@ class Foreign(Kernel):
         return getattr(self.function, "features", super().features)(A)
 
     def fit(self, A: Any, sample_weight: Vector | None = None) -> Kernel:
-        has_fit = hasattr(self.function, "fit")
-        return Foreign(self.function.fit(A, sample_weight)) if has_fit else self
+        if not self._learns():
+            return self
+        # A fit in scikit-learn's manner changes its object, which other kernels and models share.
+        own = deepcopy(self.function)
+        fitted = own.fit(A, sample_weight)
+        return Foreign(own if fitted is None else fitted)
+
+    def _learns(self) -> bool:
+        return hasattr(self.function, "fit")
 
     def _is_surely_positive(self) -> bool:
         return False

@@ -13,6 +13,7 @@ from kernelweave.kernels._base import Kernel, require_number, require_whole
 from kernelweave.kernels._formulas import Formula, FormulaKernel, as_floats, pairwise
 
 _COLUMNS_AT_ONCE = 256
+_MOST_DEGREE = 100
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Polynomial(FormulaKernel):
     Parameters
     ----------
     degree : int, default=2
+        From 1 to 100.
     offset : float, default=1.0
         At 0, only products of exactly ``degree`` columns remain.
 
@@ -56,6 +58,8 @@ class Polynomial(FormulaKernel):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_whole(self, "degree", at_least=1)
+        if self.degree > _MOST_DEGREE:
+            raise ValueError(f"The degree of Polynomial can be at most {_MOST_DEGREE}.")
         require_number(self, "offset", allow_zero=True)
 
     def _definition(self) -> Formula:

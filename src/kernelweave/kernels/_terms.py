@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from kernelweave._data.layout import Columns, Fields, Layout
 from kernelweave._data.samples import Samples
 from kernelweave._typing import Indices, Vector
+from kernelweave.kernels._absence import Imputer
 from kernelweave.kernels._base import Composite, Kernel, as_columns
 from kernelweave.kernels._bound import Bound, Foreign, leaves
 
@@ -23,14 +24,26 @@ class Term(NamedTuple):
     shape: str
     #: The same without anything learnt, so that it is equal across folds.
     recipe: str
+    #: Which part of a kernel's spectrum it is, such as ``to 25%``, if not simply the kernel.
+    band: str = ""
+    #: The share of that kernel's variance that it holds.
+    share: float = 1.0
 
     @property
     def name(self) -> str:
-        return ": ".join(filter(None, (self.label, self.shape)))
+        return self._worded(self.shape, self.band)
 
     @property
     def key(self) -> str:
-        return ": ".join(filter(None, (self.label, self.recipe)))
+        return self._worded(self.recipe, self.band)
+
+    @property
+    def parent(self) -> str:
+        return self._worded(self.shape, "")
+
+    def _worded(self, shape: str, band: str) -> str:
+        whole = ": ".join(filter(None, (self.label, shape)))
+        return f"{whole}, {band}" if band else whole
 
 
 class Scope(NamedTuple):
@@ -52,6 +65,8 @@ class Training:
     landmarks: Indices | None = None
     #: The bytes that fitting a kernel may take.
     memory: float = float("inf")
+    #: What stands in for absent views, if they are allowed.
+    imputer: Imputer | None = None
     _descriptions: dict[int, tuple[Kernel, str]] = field(default_factory=dict, repr=False)
 
     @property
@@ -81,6 +96,11 @@ class Training:
             first = layout.field_name(fields[0])
             return Scope(fields, f"{first} and {len(fields) - 1} more columns")
         return Scope(fields, ", ".join(map(layout.field_name, fields)))
+
+    def bind(self, kernel: Kernel, fields: Fields) -> Kernel:
+        """A kernel on some fields, ready to be fitted."""
+        bound = Bound(kernel, fields)
+        return bound if self.imputer is None else self.imputer.unfitted(bound)
 
     def describe(self, kernel: Kernel) -> str:
         """A kernel's description, worked out once however many columns it is put on."""
@@ -166,6 +186,16 @@ def any_centred(kernels: Any) -> bool:
     return isinstance(kernels, Kernel | Family) and kernels._is_centred()
 
 
+def any_reads_ids(kernels: Any) -> bool:
+    """Whether a kernel, a family, or a list or dict of them may look samples up by their index."""
+    if isinstance(kernels, list | tuple | Mapping):
+        members = kernels.values() if isinstance(kernels, Mapping) else kernels
+        return any(map(any_reads_ids, members))
+    if isinstance(kernels, Family):
+        return any_reads_ids(kernels.kernel)
+    return any(getattr(leaf, "reads", None) == "ids" for leaf in leaves(kernels))
+
+
 def unique(names: list[str]) -> list[str]:
     """The names, with a number after each that has occurred before."""
     if len(taken := set(names)) == len(names):
@@ -196,7 +226,7 @@ def _term(kernel: Kernel, training: Training, scope: Scope | None) -> Term:
         fields, label = (
             scope if scope and not _reads_the_index(kernel) else training.scope_of(kernel)
         )
-        bound = Bound(kernel, fields)
+        bound = training.bind(kernel, fields)
     fitted = bound.fit(training.samples, training.sample_weight)
     recipe = training.describe(kernel)
     is_unchanged = fitted is bound and not isinstance(kernel, Composite)
@@ -214,7 +244,7 @@ def _bind_composite(kernel: Kernel, training: Training, scope: Scope | None) -> 
         is_ranging = _selection(part) == ranging and not _reads_the_index(part)
         own = scope if scope and is_ranging else training.scope_of(part)
         labels[own.label] = None
-        return Bound(part, own.fields)
+        return training.bind(part, own.fields)
 
     return bind(kernel), " × ".join(filter(None, labels))
 
