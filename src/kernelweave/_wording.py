@@ -26,3 +26,8 @@ def suggestion(name: object, known: Iterable[object]) -> str:
 def counted(count: int, noun: str) -> str:
     """A number with its noun, as in "1 row" and "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: object) -> str:
+    """Text that cannot move the cursor or change a terminal's colours."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))

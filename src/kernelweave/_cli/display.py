@@ -8,6 +8,8 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
+from kernelweave._wording import printable
+
 _BAR = 20
 
 
@@ -26,11 +28,6 @@ def notice(*lines: str) -> None:
 def working(message: str) -> Any:
     """A context in which a terminal shows that something is under way."""
     return console(stderr=True).status(message)
-
-
-def printable(text: object) -> str:
-    """Text that cannot move the cursor or change a terminal's colours."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
 def show_model(model: Any, most: int | None = 15) -> None:
@@ -62,7 +59,8 @@ def _summary(model: Any) -> Iterator[str]:
         for name in chosen
         if chosen[name] or hasattr(model, name)
     ]
-    yield f"{type(model).__name__} with {', '.join(settings)}"
+    how = ", after cross-validation" if hasattr(model, "cv_results_") else ""
+    yield f"{type(model).__name__} with {', '.join(settings)}{how}"
     used = np.count_nonzero(np.atleast_2d(model.weights_).any(axis=0))
     averaged = ", averaged here over the problems" if model.weights_.ndim == 2 else ""
     yield f"{used:,} of {len(model.kernel_names_):,} kernels have weight{averaged}"
