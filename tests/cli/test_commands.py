@@ -38,6 +38,24 @@ def test_fit_gives_the_librarys_model(run, cohort):
     assert "C = 2, p = 1.333" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("options", "estimator"),
+    [
+        ("--target outcome", kw.MKLClassifierCV()),
+        ("--target outcome --C 3", kw.MKLClassifierCV(Cs=[3])),
+        ("--target level --p inf", kw.MKLRegressorCV(ps=[np.inf])),
+        ("--target outcome --model fda --p 2", kw.MKFDACV(ps=[2])),
+    ],
+)
+def test_what_is_not_given_is_tuned_on_folds_that_keep_groups(run, cohort, options, estimator):
+    run(f"fit genes.csv noise.csv --labels clinic.csv --groups subject {options} -o m.kw")
+    X, clinic = kw.Views(genes=cohort["genes"], noise=cohort["noise"]), cohort["clinic"]
+    estimator.fit(X, clinic[options.split()[1]], groups=clinic["subject"])
+    scores = [model.cv_results_["mean_test_score"] for model in (kw.load("m.kw"), estimator)]
+    np.testing.assert_allclose(*scores, rtol=1e-6)
+    assert len(run.table("predict m.kw genes.csv noise.csv")) == 60
+
+
 def test_inspect_lists_the_views_and_every_weight(run, cohort):
     run(f"{FIT} --C 1 --p 2")
     out = run("inspect m.kw").stdout
@@ -111,10 +129,11 @@ def test_users_text_stays_text(run):
         (f"{FIT} --kernels precomputed", "genes.csv has 60 rows and 6 columns"),
         (f"{FIT} --task regression", "clinic.csv, line 2, column 'outcome'"),
         (f"{FIT} --covariates outcome", "cannot serve as both"),
-        (f"{FIT} --nu 0.1", "--task one-class"),
+        (f"{FIT} --nu 0.1", "takes --C, and not --nu"),
+        (f"{FIT} --model fda --C 1", "takes --alpha, and not --C"),
         (f"{FIT} --id id --no-id", "not both"),
         (f"{FIT} --max-memory lots", "max_memory"),
-        (FIT.replace("outcome", "level --model logistic"), "is for classes"),
+        (FIT.replace("outcome", "level --model logistic"), "does not suit the task"),
         ("inspect genes.csv", "not a kernelweave model file"),
         ("predict m.kw genes.csv", "m.kw"),
     ],

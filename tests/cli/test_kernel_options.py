@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import euclidean_distances
 
 import kernelweave as kw
 from kernelweave import kernels as k
@@ -45,6 +48,37 @@ def test_a_file_describes_kernels_lists_families_and_products(run, cohort):
     ]
     run(f"{FIT} --kernels k.toml")
     assert len(kw.load("m.kw").kernel_names_) == 1 + 6 + 2 + 1
+
+
+def test_every_built_in_kernel_can_be_described_saved_and_used(run, cohort):
+    genes, outcome = cohort["genes"], cohort["clinic"]["outcome"]
+    genes.abs().assign(sequence=outcome.map({"ill": "ACGTACGT", "well": "TTGTACCA"})).to_csv(
+        "t.csv"
+    )
+    distances = euclidean_distances(genes)
+    pd.DataFrame(distances, genes.index, genes.index)[::-1].to_csv("d.csv")
+    np.save("d.npy", distances)
+    Path("ids.txt").write_text("\n".join(genes.index))
+    entries = {
+        **dict.fromkeys(("Linear", "Polynomial", "Gaussian", "Laplacian", "Cosine"), 'view = "t"'),
+        **dict.fromkeys(("ChiSquared", "Intersection", "Tanimoto"), 'view = "t"'),
+        "Spectrum": 'view = "t_sequence"\nk = [2, 3]',
+        "WeightedDegree": 'view = "t_sequence"\nper = "position"\nwindow = 4',
+        "Wavelet": 'columns = "g1"\nscales = [0, 1]\nwindow = [0.0, 0.5]',
+        "Denoised": 'kernel = { type = "gaussian", view = "t" }\nvariance = 0.9',
+        "Precomputed": 'matrix = "d.csv"\ndistance = "exponential"',
+        "precomputed": 'matrix = "d.npy"\nids = "ids.txt"\ndistance = "exponential"',
+    }
+    assert {name for name in k.__all__ if name[0].isupper()} - entries.keys() == {"Kernel"}
+    text = "".join(f'[[kernel]]\ntype = "{name}"\n{rest}\n' for name, rest in entries.items())
+    Path("k.toml").write_text(text)
+    *_, by_header, by_list = read_kernel_file("k.toml")
+    ids = list(genes.index)
+    np.testing.assert_allclose(by_header.fit(ids)(ids, ids), by_list.fit(ids)(ids, ids))
+    run("fit t.csv --labels clinic.csv --target outcome --kernels k.toml --C 9 --p 2 -o m.kw")
+    assert run.table("predict m.kw t.csv")["prediction"].tolist() == outcome.tolist()
+    Path("k.toml").write_text(text.replace('ids = "ids.txt"', ""))
+    assert "d.npy has no sample IDs" in run.error(f"{FIT} --kernels k.toml")
 
 
 def test_kernels_may_be_named(run, cohort):

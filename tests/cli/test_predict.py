@@ -1,5 +1,6 @@
 """New files are matched to a model's views and columns by name."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_a_missing_column_or_unknown_file_is_named(run, cohort, expected):
 
 def test_an_absent_view_is_imputed_with_a_warning(run, expected):
     result = run("predict m.kw genes.csv")
-    assert "'noise'" in result.stderr
+    assert re.search(r"Warning: .* view 'noise', which carried \d+% of the weight", result.stderr)
     assert len(result.stdout.splitlines()) == 61
 
 
@@ -105,6 +106,16 @@ def test_libsvm_rows_may_lack_the_first_and_last_features(run, cohort, zero_base
     X = X * [0, 1, 1, 1, 1, 0]
     dump_svmlight_file(X, y, "test", zero_based=zero_based)
     assert_predicts(run, "test", kw.load("m.kw").predict(X))
+
+
+def test_sequences_may_come_as_fasta_or_in_a_table(run):
+    strings = {"p": "ACGTACGTAA", "q": "ACGTACGTAC", "r": "TTGGTTGGCC", "s": "TTGGTTGGCA"}
+    pd.DataFrame({"seq": strings, "y": dict(zip("pqrs", "aabb", strict=True))}).to_csv("t.csv")
+    Path("t.fa").write_text("".join(f">{name}\n{text}\n" for name, text in strings.items()))
+    for training in ("t.csv", "t.fa --labels t.csv"):
+        run(f"fit {training} --target y {FIXED}")
+        for file in ("t.fa", "t.csv")[: 1 + (training == "t.csv")]:
+            assert run(f"predict m.kw {file}").stdout == "id,prediction\np,a\nq,a\nr,b\ns,b\n"
 
 
 def test_a_model_from_python_predicts_from_files(run, cohort):

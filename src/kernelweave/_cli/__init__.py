@@ -11,6 +11,7 @@ import click
 
 from kernelweave import __version__
 from kernelweave._cli.demo import demo
+from kernelweave._cli.evaluate import evaluate
 from kernelweave._cli.fit import fit
 from kernelweave._cli.inspect import inspect
 from kernelweave._cli.predict import predict
@@ -56,7 +57,8 @@ class _Warner:
 def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
-    return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+    text = " ".join([str(error), *getattr(error, "__notes__", ())])
+    return f"Out of memory. {text}" if isinstance(error, MemoryError) else text
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -65,5 +67,5 @@ def main() -> None:
     """Multiple kernel learning: a predictor, which kernels mattered, and a certificate."""
 
 
-for command in (demo, fit, predict, inspect):
+for command in (demo, fit, predict, evaluate, inspect):
     main.add_command(command)

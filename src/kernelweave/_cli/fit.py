@@ -22,13 +22,11 @@ def fit(output: Path, **options: Any) -> None:
     kernelweave fit mrna.csv mirna.csv --labels clinic.csv --target subtype -o model.kw
     """
     import kernelweave as kw
-    from kernelweave._cli.display import notice, show_model, working
+    from kernelweave._cli.display import notice, show_model
     from kernelweave._cli.job import prepare
 
     require_apart(output, *options["files"], options["labels"])
-    job = prepare(options)
-    with working("Fitting"):
-        model = job.fit()
+    model = prepare(options).fit()
     kw.save(model, output)
     show_model(model)
     notice(f"Saved the model as {output}.")

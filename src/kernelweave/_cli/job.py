@@ -1,10 +1,13 @@
 """From the shared options to the data and an estimator that is ready to fit."""
 
+import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 import kernelweave as kw
 from kernelweave._cli.display import notice
@@ -16,10 +19,13 @@ from kernelweave._io.request import Request
 from kernelweave._wording import counted, listed, suggestion
 from kernelweave.kernels._presets import PRESETS
 
-_LOSSES: dict[str, dict[str, Any]] = {
-    "svm": {},
-    "logistic": {"loss": "logistic"},
-    "ridge": {"loss": "squared"},
+_LOSSES = {"logistic": {"loss": "logistic"}, "ridge": {"loss": "squared"}}
+#: The parameter that regularises, the estimator, and the one that tunes that parameter and p.
+_ESTIMATORS: dict[str, tuple[str, Any, Any]] = {
+    "classification": ("C", kw.MKLClassifier, kw.MKLClassifierCV),
+    "regression": ("C", kw.MKLRegressor, kw.MKLRegressorCV),
+    "one-class": ("nu", kw.MKLOneClass, None),
+    "fda": ("alpha", kw.MKFDA, kw.MKFDACV),
 }
 
 
@@ -30,9 +36,11 @@ class Job:
 
     def fit(self) -> Any:
         """The estimator, fitted on all rows, and able to read further files like these."""
-        self.estimator.fit(self.data.X, self.data.y)
-        self.estimator._files = self.data._recipe
-        return self.estimator
+        model = clone(self.estimator).set_params(verbose=int(sys.stderr.isatty()))
+        groups = {"groups": self.data.groups} if has_fit_parameter(model, "groups") else {}
+        model.fit(self.data.X, self.data.y, **groups)
+        model._files = self.data._recipe
+        return model.set_params(verbose=0)
 
 
 def request_of(options: dict[str, Any]) -> Request:
@@ -111,14 +119,15 @@ def _gaps(X: kw.Views) -> list[str]:
 
 
 def _estimator(task: str, options: dict[str, Any], settings: dict[str, Any]) -> Any:
-    model, given = options["model"], {n: options[n] for n in ("C", "p", "nu") if options[n]}
-    if task == "one-class":
-        if "C" in given or model != "svm":
-            raise ValueError("--task one-class takes --nu and --p, and neither --C nor --model.")
-        return kw.MKLOneClass(**given, **settings)
-    if "nu" in given:
-        raise ValueError("--nu is for --task one-class. Other tasks take --C.")
-    if task == "regression" and model == "logistic":
-        raise ValueError(f"--model {model} is for classes, and the task is regression. See --task.")
-    estimator = kw.MKLRegressor if task == "regression" else kw.MKLClassifier
-    return estimator(**given, **_LOSSES[model], **settings)
+    """The estimator for the task, or its CV form unless the options leave nothing to tune."""
+    model = options["model"]
+    if model != "svm" and (task == "one-class" or (task == "regression" and model != "ridge")):
+        raise ValueError(f"--model {model} does not suit the task, which is {task}. See --task.")
+    strength, plain, tuned = _ESTIMATORS["fda" if model == "fda" else task]
+    given = {name: options[name] for name in ("C", "alpha", "nu", "p") if options[name]}
+    for name in given.keys() - {strength, "p"}:
+        raise ValueError(f"--model {model} for {task} takes --{strength}, and not --{name}.")
+    settings = settings | _LOSSES.get(model, {})
+    if tuned is None or len(given) == 2:
+        return plain(**given, **settings)
+    return tuned(**{f"{name}s": [value] for name, value in given.items()}, **settings)

@@ -1,7 +1,6 @@
 """``--kernels FILE.toml``: a ``[[kernel]]`` table for each kernel or family.
 
-Types, families and their parameters are those of `kernelweave.kernels`, found by inspection, so
-that a new kernel needs nothing here.
+Types, families and their parameters are those of `kernelweave.kernels`, found by inspection.
 """
 
 import inspect
@@ -14,11 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from kernelweave import kernels as k
+from kernelweave._io.cells import tidy
+from kernelweave._io.dataset import read_dataset
 from kernelweave._io.gene_sets import read_gene_sets
+from kernelweave._io.request import Request
 from kernelweave._io.source import locate
 from kernelweave._wording import suggestion
 
 _JOINS = {"sum": operator.add, "product": operator.mul}
+#: Keys whose one value is a list. For any other, a list gives a kernel for each of its items.
+_LISTS = ("columns", "of", "ids", "scales", "window", "interval")
 _MOST_COMBINATIONS = 10_000
 
 
@@ -73,8 +77,7 @@ def _member(entry: dict[str, Any], folder: Path) -> Any:
 
 def _kernels(entry: dict[str, Any], folder: Path) -> list[Any]:
     """One kernel for each combination of the values that are given as lists."""
-    fixed = ("columns", "of")
-    choices = [v if isinstance(v, list) and key not in fixed else [v] for key, v in entry.items()]
+    choices = [v if isinstance(v, list) and key not in _LISTS else [v] for key, v in entry.items()]
     if not 0 < math.prod(map(len, choices)) <= _MOST_COMBINATIONS:
         raise ValueError(f"its lists must make from 1 to {_MOST_COMBINATIONS:,} combinations.")
     return [_kernel(dict(zip(entry, values, strict=True)), folder) for values in product(*choices)]
@@ -92,13 +95,28 @@ def _kernel(entry: dict[str, Any], folder: Path) -> Any:
             raise ValueError('a sum or product needs of = [{ type = "..." }, { type = "..." }].')
         kernel = reduce(kind, (_kernel(entry | _table(part), folder) for part in operands))
     else:
-        parameters = inspect.signature(kind).parameters
-        for key in entry.keys() - parameters.keys():
+        parameters = [name for name in inspect.signature(kind).parameters if name[0] != "_"]
+        for key in entry.keys() - parameters:
             raise ValueError(f"{kind.__name__} has no {key!r}. {suggestion(key, parameters)}")
         if "kernel" in entry:
             entry["kernel"] = _kernel(_table(entry["kernel"]), folder)
+        if isinstance(entry.get("matrix"), str):
+            entry["matrix"], entry["ids"] = _matrix(entry["matrix"], entry.get("ids"), folder)
         kernel = kind(**entry)
     return kernel if scale is None else kernel * scale
+
+
+def _matrix(file: str, ids: Any, folder: Path) -> tuple[Any, list[str]]:
+    """A matrix between samples, and their IDs: its own, a list, or a file with one to a line."""
+    data = read_dataset(Request(files=[(None, folder / file)], precomputed=True))
+    if len(data.X) > 1:
+        raise ValueError(f"{file} holds {len(data.X)} matrices. Pick one, as FILE:KEY.")
+    if isinstance(ids, str):
+        ids = filter(None, map(tidy, locate(folder / ids).lines()))
+    elif ids is None and data.index.name is None:
+        # By position, new samples would be taken for the first training ones.
+        raise ValueError(f'{file} has no sample IDs. List them in a file, and add ids = "FILE".')
+    return next(iter(data.X.values())), list(map(str, data.index if ids is None else ids))
 
 
 def _chosen(key: str, value: Any, choices: dict[str, Any]) -> Any:

@@ -96,7 +96,7 @@ job_options = _together(
     ),
     click.option(
         "--model",
-        type=click.Choice(["svm", "logistic", "ridge"]),
+        type=click.Choice(["svm", "logistic", "ridge", "fda"]),
         default="svm",
         show_default=True,
         help="What is fitted on the kernels.",
@@ -107,6 +107,7 @@ job_options = _together(
         type=Positive(is_norm=True),
         help="The weights' norm, from 1 (few kernels) to inf (all alike). Tuned if not given.",
     ),
+    click.option("--alpha", type=Positive(), help="For fda, in place of --C: the ridge penalty."),
     click.option("--nu", type=Positive(), help="For one-class: the share of rows to flag."),
     click.option("--max-time", type=Positive(), metavar="SECONDS", help="A budget for the solver."),
     click.option("--max-memory", metavar="SIZE", help="A budget for the kernels, such as 2GB."),

@@ -23,6 +23,9 @@ def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -
     kernels, is_matched = [], False
     for name in names:
         view = data.X[name]
+        if isinstance(view, pd.Series):
+            kernels.append(k.Spectrum(normalize=True, view=name))
+            continue
         is_candidate = isinstance(view, pd.DataFrame) and source.name in (None, name)
         groups = _groups(name, list(view.columns), sets, min_genes) if is_candidate else {}
         kernels.append(k.per_group(shape(view=name), groups) if groups else shape(view=name))

@@ -21,11 +21,12 @@ import kernelweave
 from kernelweave._data.layout import Categories, Layout, ViewLayout
 from kernelweave._data.samples import GramRows, Samples, Table
 from kernelweave._estimators.base import BaseMKL
+from kernelweave._estimators.calibration import Calibration
 from kernelweave._estimators.covariates import Covariates
 from kernelweave._estimators.fisher.discriminant import Discriminant
 from kernelweave._estimators.labels import Labels
 from kernelweave._estimators.predictor import Predictor
-from kernelweave._estimators.selection.calibration import Calibration
+from kernelweave.kernels._absence import Population
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._terms import Family
 from kernelweave.losses import Loss
@@ -37,7 +38,7 @@ from kernelweave.solvers._solver import Solver
 #: fields are part of the format.
 _OWN = (
     *(BaseMKL, Kernel, Family, Loss, Solver),
-    *(Categories, GramRows, Layout, Samples, Table, ViewLayout),
+    *(Categories, GramRows, Layout, Population, Samples, Table, ViewLayout),
     *(Calibration, Covariates, Discriminant, Labels, Predictor),
     *(Iteration, Result, Start, Status),
 )

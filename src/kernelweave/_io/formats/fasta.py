@@ -26,8 +26,9 @@ def read(source: Source) -> list[Table]:
     details = {"ids": ids, "places": ("line", lines)}
     # Lower case marks repeats in a genome, and is not another letter.
     letters = pd.DataFrame({"sequence": [sequence.upper() for _, sequence in records]})
+    strings = {"sequences": ["sequence"], "has_header": False}
     described = pd.DataFrame({"description": [title[1] for title in titles]})
     return [
-        frame_table(source.view_name, source.origin, letters, sequences=["sequence"], **details),
+        frame_table(source.view_name, source.origin, letters, **strings, **details),
         frame_table("titles", source.origin, described, annotates=True, **details),
     ]
