@@ -17,6 +17,8 @@ _HOMES = {
     "MKLRegressorCV": "_estimators.selection.regressor",
     "regularization_path": "_estimators.selection.path",
     "PerView": "_estimators.per_view",
+    "Study": "_study.study",
+    "evaluate": "_study.evaluate",
     "Views": "_data.views",
     "load": "_io.model_file",
     "save": "_io.model_file",
@@ -45,6 +47,8 @@ if TYPE_CHECKING:
     from kernelweave._io.model_file import load as load
     from kernelweave._io.model_file import save as save
     from kernelweave._io.reading import read_views as read_views
+    from kernelweave._study.evaluate import evaluate as evaluate
+    from kernelweave._study.study import Study as Study
 
 
 def __getattr__(name: str) -> Any:

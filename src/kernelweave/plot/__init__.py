@@ -1,5 +1,31 @@
 """Plots of a model, a path or a study. Each takes and returns Matplotlib axes."""
 
+from kernelweave.plot._fisher import projection, score_by_p, weights_by_p
+from kernelweave.plot._importance import coefficients, effect, permutation_losses, similarity
 from kernelweave.plot._model import convergence, weights, weights_by_iteration
+from kernelweave.plot._path import kernel_counts, path
+from kernelweave.plot._spectra import score_by_variance, spectral_filter
+from kernelweave.plot._study import confusion, differences, permutation_test, residuals, roc, scores
 
-__all__ = ["convergence", "weights", "weights_by_iteration"]
+__all__ = [
+    "coefficients",
+    "confusion",
+    "convergence",
+    "differences",
+    "effect",
+    "kernel_counts",
+    "path",
+    "permutation_losses",
+    "permutation_test",
+    "projection",
+    "residuals",
+    "roc",
+    "score_by_p",
+    "score_by_variance",
+    "scores",
+    "similarity",
+    "spectral_filter",
+    "weights",
+    "weights_by_iteration",
+    "weights_by_p",
+]

@@ -1,6 +1,7 @@
 """Plots of one fitted model: its weights, and how the solver came to them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from kernelweave.plot._drawing import (
     shortened,
     weight_curves,
 )
+from kernelweave.plot._splits import gaps_by_split, is_study, weights_by_split
 from kernelweave.solvers import Iteration
 
 #: A gap of zero is drawn here, since a logarithmic axis has no place for it.
@@ -32,8 +34,8 @@ def weights(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted estimator
-        Or a pipeline or search that ends in one.
+    model : fitted estimator or Study
+        Or a pipeline or search that ends in an estimator. A study gets a dot for each split.
     top : int, default=20
         The most kernels to show. The title says how much of the weight they hold.
     ax : matplotlib.axes.Axes, optional
@@ -50,6 +52,8 @@ def weights(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     >>> len(kw.plot.weights(model, top=5).patches)
     5
     """
+    if is_study(model):
+        return weights_by_split(model, top, ax)
     model = fitted(model)
     table = np.atleast_2d(model.weights_)
     sizes = table.sum(axis=0)
@@ -117,7 +121,7 @@ def convergence(
 
     Parameters
     ----------
-    models : fitted estimator, or dict from name to fitted estimator
+    models : fitted estimator, dict from name to fitted estimator, or Study
     x : {"iteration", "seconds"}, default="iteration"
         It is logarithmic where the runs differ more than tenfold in length.
     problem : int, default=0
@@ -139,6 +143,10 @@ def convergence(
     """
     if x not in ("iteration", "seconds"):
         raise ValueError(f"x must be 'iteration' or 'seconds', not {x!r}.")
+    if is_study(models):
+        if (x, problem) != ("iteration", 0):
+            raise ValueError("A study keeps only the first problem's gaps, by iteration.")
+        return gaps_by_split(models, _SMALLEST_GAP, ax)
     named = models if isinstance(models, Mapping) else {"": models}
     if not named:
         raise ValueError("models is empty. Give a fitted estimator, or a dict of them.")
@@ -173,11 +181,14 @@ def fitted(model: Any) -> Any:
     )
 
 
-def _history(model: Any, problem: int) -> list[Iteration]:
-    count = len(np.atleast_2d(model.weights_))
+def require_problem(problem: int, count: int) -> None:
     if problem not in range(count):
         allowed = f"from 0 to {count - 1}" if count > 1 else "0, as there is one set of weights"
         raise ValueError(f"problem must be {allowed}, not {problem!r}.")
+
+
+def _history(model: Any, problem: int) -> list[Iteration]:
+    require_problem(problem, len(np.atleast_2d(model.weights_)))
     return [entry for entry in model.result_.history if entry.problem == problem]
 
 
@@ -199,13 +210,11 @@ def _count_iterations(ax: Axes) -> None:
 
 def _problem_names(model: Any) -> list[object]:
     classes = getattr(model, "classes_", None)
-    if classes is not None and getattr(model, "multiclass", None) == "ovo":
-        pairs = zip(*np.triu_indices(len(classes), 1), strict=True)
-        names: list[object] = [f"{classes[i]} vs {classes[j]}" for i, j in pairs]
-        if len(names) == len(model.weights_):
-            return names
-    is_by_class = classes is not None and len(classes) == len(model.weights_)
-    return list(model.classes_ if is_by_class else range(len(model.weights_)))
+    if classes is None:
+        return list(range(len(model.weights_)))
+    if model._labels.scheme == "ovo":
+        return [f"{first} vs {second}" for first, second in combinations(classes, 2)]
+    return list(classes)
 
 
 def _heat_map(ax: Axes, table: Matrix, problems: Sequence[object]) -> None:

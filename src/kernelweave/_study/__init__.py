@@ -1,0 +1,1 @@
+"""Nested evaluation of an estimator against baselines, and the report on it."""

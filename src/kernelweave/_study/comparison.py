@@ -1,0 +1,111 @@
+"""Each method's scores, and the model's paired differences from each baseline."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from kernelweave._study import intervals
+from kernelweave._study.intervals import Estimate
+from kernelweave._study.metrics import Metric, Scored
+from kernelweave._study.plan import Plan
+from kernelweave._study.records import MODEL, Fold
+from kernelweave._study.splits import Split
+
+#: R² is too unsteady on fewer rows than this to be averaged over splits.
+_FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    scores: pd.DataFrame
+    #: By method and metric. A difference is the model's score minus the baseline's.
+    estimates: dict[tuple[str, str], Estimate]
+    differences: dict[tuple[str, str], Estimate]
+    methods: list[str]
+    metrics: list[Metric]
+    #: Whether predictions were pooled and bootstrapped, rather than scores averaged over splits.
+    is_pooled: bool
+    #: The model's held-out predictions in every split.
+    held_out: Scored
+
+    @classmethod
+    def of(cls, plan: Plan, splits: Sequence[Split], folds: Sequence[Fold]) -> "Comparison":
+        methods = [name for name in folds[0].forecasts if all(name in f.forecasts for f in folds)]
+        each = [
+            [plan.scored(fold.forecasts[name], split.test) for name in methods]
+            for split, fold in zip(splits, folds, strict=True)
+        ]
+        by_split = np.array([_table(plan, row) for row in each])
+        pooled = [plan.pooled([fold.forecasts[name] for fold in folds], splits) for name in methods]
+        is_pooled = len(splits) == 1 or any(_is_too_small(plan, row[0], pooled[0]) for row in each)
+        if is_pooled:
+            found = _bootstrapped(plan, splits, pooled)
+        else:
+            ratio = intervals.held_out_ratio(splits)
+            found = np.apply_along_axis(
+                intervals.corrected_t, 0, _with_differences(by_split), ratio
+            )
+        estimates, differences = {}, {}
+        for (j, method), (k, metric) in product(enumerate(methods), enumerate(plan.metrics)):
+            estimates[method, metric.name] = Estimate(*found[:, 0, j, k].clip(*metric.bounds))
+            differences[method, metric.name] = Estimate(*found[:, 1, j, k])
+        index = pd.MultiIndex.from_product([methods, range(len(splits))], names=["method", "split"])
+        values = by_split.swapaxes(0, 1).reshape(len(index), -1)
+        scores = pd.DataFrame(values, index, [metric.name for metric in plan.metrics]).reset_index()
+        return cls(scores, estimates, differences, methods, plan.metrics, is_pooled, pooled[0])
+
+    def outcome(self, baseline: str, metric: Metric | None = None) -> str:
+        """How the model fares against a baseline, by default in the first metric."""
+        metric = metric or self.metrics[0]
+        _, low, high = self.differences[baseline, metric.name]
+        if np.isnan(low):
+            return "undefined"
+        worst, best = sorted((metric.sign * low, metric.sign * high))
+        return "better" if worst > 1e-12 else "worse" if best < -1e-12 else "tied"
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (method, metric.name, *self.estimates[method, metric.name])
+            + (
+                (np.nan, np.nan, np.nan, None)
+                if method == MODEL
+                else (*self.differences[method, metric.name], self.outcome(method, metric))
+            )
+            for metric in self.metrics
+            for method in self.methods
+        ]
+        columns = ["method", "metric", "score", "low", "high"]
+        columns += ["difference", "difference_low", "difference_high", "model_is"]
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _table(plan: Plan, methods: Sequence[Scored]) -> np.ndarray:
+    return np.array([[plan.score(scored, metric) for metric in plan.metrics] for scored in methods])
+
+
+def _with_differences(tables: np.ndarray) -> np.ndarray:
+    """From (draws, methods, metrics) to (draws, 2, methods, metrics), with the model's leads."""
+    return np.stack([tables, tables[:, :1] - tables], axis=1)
+
+
+def _bootstrapped(plan: Plan, splits: Sequence[Split], pooled: Sequence[Scored]) -> np.ndarray:
+    draws = intervals.resamples(plan.held_out.units[pooled[0].rows], plan.seed)
+    with warnings.catch_warnings():
+        # A user's scorer may complain of each resample that lacks a class.
+        warnings.simplefilter("ignore")
+        tables = [_table(plan, [one.take(rows) for one in pooled]) for rows in draws]
+    stack = _with_differences(np.array([_table(plan, pooled), *tables]))
+    stretch = intervals.pooled_stretch(splits)
+    return np.apply_along_axis(lambda x: intervals.percentile(x[0], x[1:], stretch), 0, stack)
+
+
+def _is_too_small(plan: Plan, part: Scored, whole: Scored) -> bool:
+    """Whether a split's own score would be about another task, or be mostly noise."""
+    if plan.task.has_classes:
+        return len(np.unique(part.truth)) < len(np.unique(whole.truth))
+    is_one_group = len(np.unique(plan.held_out.units[part.rows])) == 1
+    return len(part.truth) < _FEWEST_ROWS or is_one_group

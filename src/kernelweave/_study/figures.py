@@ -1,0 +1,96 @@
+"""A study's figures, drawn without pyplot so that no window opens and no state is shared."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from kernelweave import plot
+from kernelweave._estimators.parameters import require_choice
+from kernelweave._io.atomic import replacing
+from kernelweave.plot._splits import weights_by_split
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.linewidth": 0.7,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "kernelweave",
+    "savefig.dpi": 300,
+}
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": None}
+TOP, _MOST_EFFECTS, _MOST_OUTPUTS = 15, 6, 6
+
+
+class Drawing(NamedTuple):
+    draw: Callable[..., Any]
+    #: In inches. Five of width fill half of the page on a desk, and all of it on a phone.
+    height: float
+    width: float = 5.0
+
+    def rendered(self, study: Any, format: str) -> bytes:
+        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+            if format == "svg":
+                # Its text stays text, which the reader's own fonts will show.
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure = Figure((self.width, self.height), layout="constrained")
+            self.draw(study, ax=figure.add_subplot())
+            figure.savefig(file := BytesIO(), format=format, metadata=_UNDATED[format])
+        return file.getvalue()
+
+
+def drawings(study: Any) -> dict[str, Drawing]:
+    """Those that this study has the material for, by the name of their file."""
+    return dict([*_of_scores(study._found), *_of_weights(study)])
+
+
+def write_figures(study: Any, folder: Path, format: str) -> list[Path]:
+    require_choice("format", format, _UNDATED)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {folder / f"{name}.{format}": drawing for name, drawing in drawings(study).items()}
+    for path, drawing in paths.items():
+        with replacing(path) as temporary:
+            temporary.write_bytes(drawing.rendered(study, format))
+    return list(paths)
+
+
+def _of_scores(found: Any) -> Iterator[tuple[str, Drawing]]:
+    task, height = found.design.task, 0.9 + 0.36 * len(found.comparison.methods)
+    yield "scores", Drawing(plot.scores, height)
+    yield "differences", Drawing(plot.differences, height)
+    if task.kind == "regression":
+        for k in range(min(len(task.names), _MOST_OUTPUTS)):
+            name = "residuals" if len(task.names) == 1 else f"residuals-{k + 1}"
+            yield name, Drawing(partial(plot.residuals, output=k), 3.4)
+    else:
+        yield "roc", Drawing(plot.roc, 4.0)
+        yield "confusion", Drawing(plot.confusion, 4.0)
+    if found.permutation is not None:
+        yield "permutation-test", Drawing(plot.permutation_test, 3.0)
+    if found.model_fits["gap"].notna().any():
+        yield "convergence", Drawing(plot.convergence, 3.0)
+
+
+def _of_weights(study: Any) -> Iterator[tuple[str, Drawing]]:
+    found = study._found
+
+    def height(rows: int) -> float:
+        return 0.9 + 0.26 * min(max(rows, 4), TOP)
+
+    for level, table in found.levels.items():
+        draw = partial(weights_by_split, top=TOP, level=level)
+        yield f"{level}-weights", Drawing(draw, height((table["weight"] > 0).sum()))
+    if len(found.losses):
+        yield "permutation-losses", Drawing(plot.permutation_losses, height(len(found.losses)))
+    if len(found.similarity) > 1:
+        yield "similarity", Drawing(plot.similarity, height(len(found.similarity)))
+    if len(study.coefficients):
+        yield "coefficients", Drawing(plot.coefficients, height(len(study.coefficients)))
+    for number, name in enumerate(found.with_effects[:_MOST_EFFECTS], 1):
+        yield f"effect-{number}", Drawing(partial(plot.effect, name=name), 2.7, 3.6)

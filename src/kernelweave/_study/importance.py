@@ -1,0 +1,95 @@
+"""What mattered: the splits' weights by kernel, input and view, and how stable they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kernelweave._study.intervals import corrected_t
+from kernelweave._study.records import Fold
+
+Level = Literal["kernel", "input", "view"]
+
+#: An input that is selected in this share of the splits is selected consistently.
+CONSISTENT = 0.8
+#: Where two splits agree on less of the weight than this, on average, it cannot be interpreted.
+LEAST_OVERLAP = 0.6
+_MOST_COMPARED_SPLITS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    folds: Sequence[Fold]
+    #: Test rows for each training row, which the intervals allow for.
+    ratio: float
+
+    @cached_property
+    def _long(self) -> pd.DataFrame:
+        columns = ("kernel", "input", "view", "share")
+        tables = [
+            pd.DataFrame(dict(zip(columns, fold.weights, strict=True))).assign(
+                split=number, even=1 / len(fold.weights.shares)
+            )
+            for number, fold in enumerate(self.folds)
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def shares(self, level: Level, column: str = "share") -> pd.DataFrame:
+        """A row for each split. What a split lacks, as after feature selection, has no weight."""
+        codes, names = pd.factorize(self._long[level])
+        table = np.zeros((len(self.folds), len(names)))
+        np.add.at(table, (self._long["split"], codes), self._long[column])
+        return pd.DataFrame(table, pd.RangeIndex(len(table), name="split"), names.rename(level))
+
+    def summary(self, level: Level) -> pd.DataFrame:
+        shares = self.shares(level)
+        table = pd.DataFrame(
+            {
+                "weight": shares.mean(),
+                "sd": shares.std(),
+                "nonzero": (shares > 0).mean(),
+                # At p > 1 no weight is zero, so selection is measured against the mean kernel.
+                "selected": (shares > self.shares(level, "even") * (1 + 1e-6)).mean(),
+            }
+        )
+        if level == "kernel":
+            table = table.join(self._long.groupby("kernel")[["input", "view"]].first())
+        else:
+            losses = [getattr(fold, f"{level}_losses") for fold in self.folds]
+            # A view that is read only together with others has a loss, and no weight of its own.
+            found = self._losses(pd.DataFrame(losses), level)
+            table = table.reindex(table.index.union(found.index, sort=False)).join(found)
+        return table.sort_values("weight", ascending=False, kind="stable")
+
+    @cached_property
+    def overlap(self) -> float:
+        """The share of the weight that two splits put on the same inputs, on average."""
+        shares = self.shares("input").to_numpy()[:_MOST_COMPARED_SPLITS]
+        common = [np.minimum(a, b).sum() for a, b in combinations(shares, 2)]
+        return float(np.mean(common)) if common else np.nan
+
+    def coefficients(self) -> pd.DataFrame:
+        """Means over the splits, in which a feature without weight counts as 0."""
+        each = [
+            pd.DataFrame(
+                fold.coefficients.values, fold.coefficients.features, fold.problems
+            ).stack()
+            for fold in self.folds
+        ]
+        values = pd.concat(each, axis=1).fillna(0.0).astype(float)
+        mean = values.mean(axis=1)
+        agreeing = np.sign(values).mul(np.sign(mean), axis=0) > 0
+        table = pd.DataFrame(
+            {"coefficient": mean, "sd": values.std(axis=1), "same_sign": agreeing.mean(axis=1)}
+        )
+        table = table.rename_axis(["feature", "target"]).reset_index()
+        return table.sort_values("coefficient", key=abs, ascending=False, ignore_index=True)
+
+    def _losses(self, losses: pd.DataFrame, level: Level) -> pd.DataFrame:
+        rows = [corrected_t(column.to_numpy(float), self.ratio) for _, column in losses.items()]
+        columns = ["loss", "loss_low", "loss_high"]
+        return pd.DataFrame(rows, losses.columns.rename(level), columns, dtype=float)

@@ -1,0 +1,178 @@
+"""The methods paragraph, with its references, and the versions that produced the results."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from kernelweave import __version__
+from kernelweave._estimators.fisher.estimator import MKFDA
+from kernelweave._estimators.selection.search import Search
+from kernelweave._study import records
+from kernelweave._study.baselines import MOST_CANDIDATES, SHORTLIST
+from kernelweave._study.findings import Findings
+from kernelweave._study.intervals import N_RESAMPLES
+from kernelweave._study.verdict import PHRASES, joined
+
+_REFERENCES = {
+    "Cortes et al., 2012": "Cortes, C., Mohri, M. and Rostamizadeh, A. (2012). Algorithms for "
+    "learning kernels based on centered alignment. Journal of Machine Learning Research 13, "
+    "795–828.",
+    "Kloft et al., 2011": "Kloft, M., Brefeld, U., Sonnenburg, S. and Zien, A. (2011). ℓp-norm "
+    "multiple kernel learning. Journal of Machine Learning Research 12, 953–997.",
+    "Nadeau and Bengio, 2003": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization "
+    "error. Machine Learning 52, 239–281.",
+    "Ojala and Garriga, 2010": "Ojala, M. and Garriga, G. C. (2010). Permutation tests for "
+    "studying classifier performance. Journal of Machine Learning Research 11, 1833–1863.",
+    "Pedregosa et al., 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in "
+    "Python. Journal of Machine Learning Research 12, 2825–2830.",
+    "Rakotomamonjy et al., 2008": "Rakotomamonjy, A., Bach, F. R., Canu, S. and Grandvalet, Y. "
+    "(2008). SimpleMKL. Journal of Machine Learning Research 9, 2491–2521.",
+    "Yan et al., 2012": "Yan, F., Kittler, J., Mikolajczyk, K. and Tahir, A. (2012). Non-sparse "
+    "multiple kernel Fisher discriminant analysis. Journal of Machine Learning Research 13, "
+    "607–642.",
+}
+_LOSSES = {
+    "hinge": "a support vector machine",
+    "logistic": "a kernel logistic regression",
+    "squared": "a kernel ridge model",
+    "epsilon_insensitive": "a support vector regression",
+}
+_SCALINGS = {
+    "variance": "scaled to unit variance in feature space",
+    "trace": "scaled to unit trace",
+    "diagonal": "scaled to a unit diagonal",
+    None: "left unscaled",
+}
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("scikit-learn", "numpy", "scipy", "numba")}
+    return {"kernelweave": __version__, "Python": platform.python_version(), **packages}
+
+
+def paragraph(found: Findings) -> str:
+    return " ".join(s for part in (_model, _validation, _inference) for s in part(found))
+
+
+def references(text: str) -> list[str]:
+    """The works that a text cites."""
+    return [full for short, full in _REFERENCES.items() if short in text]
+
+
+def _model(found: Findings) -> Iterator[str]:
+    design, final, count = found.design, found.design.final, len(found.kernels)
+    if isinstance(final, MKFDA):
+        learner = "a kernel Fisher discriminant (Yan et al., 2012)"
+    else:
+        learner = _LOSSES[final.loss] if isinstance(final.loss, str) else "a kernel model"
+    shapes = {key.removeprefix(own).strip(": ") for key, own in found.kernels["input"].items()}
+    kinds = sorted({shape.split("(")[0].split(" #")[0] for shape in shapes} - {""})
+    yield (
+        f"We fitted {learner} on a weighted sum of {count:,} kernel{'s' * (count > 1)}"
+        f"{f' ({joined(kinds)})' if kinds else ''}, {_weighting(final)}."
+    )
+    if design.estimator is not final:
+        yield "The earlier steps of the pipeline were fitted anew on each outer training set."
+    has_columns = not final._recipe().is_precomputed
+    scaled = (
+        "Columns were standardised, and kernels" if final.standardize and has_columns else "Kernels"
+    )
+    yield f"{scaled} were {_SCALINGS[final.normalize]}, using training samples only."
+    if final.covariates is not None:
+        yield "Covariates entered linearly, almost unpenalised, and took no share of the weights."
+    if final.missing == "impute":
+        yield "Any missing values were imputed from the training samples."
+
+
+def _weighting(final: Any) -> str:
+    if not isinstance(final.weighting, str):
+        return "with fixed weights"
+    constraint = "an ℓp-norm" if final.l1_ratio is None else "an elastic-net"
+    return {
+        "joint": f"learning the weights jointly with the predictor under {constraint} constraint "
+        "(Rakotomamonjy et al., 2008; Kloft et al., 2011), to a relative duality gap of "
+        f"{final.tol:g}",
+        "uniform": "with equal weights",
+        "alignment": "with weights from centred alignment (Cortes et al., 2012)",
+        "evidence": "with weights that maximise the Gaussian-process evidence",
+    }[final.weighting]
+
+
+def _validation(found: Findings) -> Iterator[str]:
+    design, final = found.design, found.design.final
+    if len(found.folds) == 1:
+        data = f"training on {design.n_train:,} samples and testing on {design.n_test:,}"
+        yield f"Performance was measured on {design.scheme}, {data}."
+    else:
+        yield f"Performance was estimated on {design.n_samples:,} samples by {design.scheme}."
+    if design.n_groups is None:
+        yield "Samples were treated as independent."
+    else:
+        yield f"Each of the {design.n_groups:,} groups was kept whole, in outer and inner folds."
+    if design.by_group:
+        yield "Outputs were averaged within each group, and scored once for the group."
+    yield _tuning(final, found)
+    names = [PHRASES[method] for method in found.comparison.methods[1:]]
+    yield f"The baselines were {joined(names, 9)}, on the same splits and with the same tuning."
+    if {records.BEST_VIEW, records.BEST_KERNEL, records.SVM} & {*found.comparison.methods}:
+        yield "Any choice of view, kernel or Gaussian width was made by inner cross-validation."
+    is_by_view = records.BEST_VIEW in found.comparison.methods
+    if len(found.views if is_by_view else found.kernels) > MOST_CANDIDATES:
+        yield (
+            f"The candidates for the best single one were the {SHORTLIST} with most weight and the "
+            f"{SHORTLIST} best aligned with the targets, on the training samples."
+        )
+
+
+def _tuning(final: Any, found: Findings) -> str:
+    strength = "alpha" if isinstance(final, MKFDA) else "C"
+    if not isinstance(final, Search):
+        fixed = found.model_fits.iloc[0]
+        return f"Settings were fixed ({strength} = {fixed[strength]:g}, p = {fixed['p']:g})."
+    grid = final._grid()
+    values, ps = (_set(np.sort(x)) for x in (final._as_cost(grid.Cs), grid.ps))
+    rescaled = ", rescaled for each p" if grid.is_default and len(grid.ps) > 1 else ""
+    inner = (
+        type(final.cv).__name__
+        if hasattr(final.cv, "split")
+        else f"{final.cv or 5}-fold cross-validation"
+    )
+    chosen = f"{strength} from {values}{rescaled}, and p from {ps}"
+    return f"Within each training set, {inner} chose {chosen}."
+
+
+def _set(values: np.ndarray) -> str:
+    return "{" + ", ".join(f"{x:.4g}".replace("inf", "∞") for x in values) + "}"
+
+
+def _inference(found: Findings) -> Iterator[str]:
+    units = "samples" if found.design.n_groups is None else "groups"
+    bootstrap = f"95% percentile intervals from {N_RESAMPLES:,} bootstrap resamples of the held-out"
+    if len(found.folds) == 1:
+        yield f"Scores and paired differences have {bootstrap} {units}."
+    elif found.comparison.is_pooled:
+        yield (
+            "As some splits were too small to score alone, predictions were pooled. Scores and "
+            f"paired differences have {bootstrap} {units}, widened for overlapping training sets "
+            "by the variance ratio of Nadeau and Bengio, 2003."
+        )
+    else:
+        yield (
+            "Scores and paired differences are means over the splits, with 95% t intervals "
+            "corrected for overlapping training sets (Nadeau and Bengio, 2003)."
+        )
+    yield "Intervals were not adjusted for the number of comparisons."
+    if (test := found.permutation) is not None:
+        yield (
+            f"The permutation test (Ojala and Garriga, 2010) reran the fitting, tuning included, "
+            f"{len(test.null_scores):,} times with targets exchanged {test.scheme}."
+        )
+    yield "Kernels were compared by centred alignment (Cortes et al., 2012), without diagonals."
+    known = versions()
+    yield (
+        f"We used kernelweave {known['kernelweave']} with scikit-learn {known['scikit-learn']} "
+        f"(Pedregosa et al., 2011) and the seed {found.design.seed}."
+    )

@@ -1,0 +1,128 @@
+"""Everything that a study's jobs need, and what the jobs of every kind do with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from kernelweave._estimators.selection.search import Search
+from kernelweave._study.cohort import Cohort
+from kernelweave._study.metrics import Metric, Scored
+from kernelweave._study.splits import Scheme, Split
+from kernelweave._study.task import Forecast, Task
+from kernelweave._typing import Indices
+
+
+class Rows(NamedTuple):
+    """One split's data as the final estimator gets it, after any steps of a pipeline."""
+
+    X: Any
+    y: np.ndarray
+    groups: np.ndarray | None
+    X_test: Any
+
+    def fit(self, estimator: Any) -> Any:
+        if isinstance(estimator, Search):
+            return estimator.fit(self.X, self.y, groups=self.groups)
+        return estimator.fit(self.X, self.y)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    estimator: Any
+    cohort: Cohort
+    #: The samples that are scored, where they are not the cohort's own.
+    outside: Cohort | None
+    task: Task
+    scheme: Scheme
+    metrics: list[Metric]
+    by_group: bool
+    seed: int
+    #: How many jobs may run at once.
+    workers: int = 1
+
+    @property
+    def held_out(self) -> Cohort:
+        return self.cohort if self.outside is None else self.outside
+
+    def splits(self, *, once: bool = False) -> list[Split]:
+        return self.scheme.splits(self.cohort, self.task, self.seed, once=once)
+
+    def begin(self, split: Split) -> tuple[Any, Rows]:
+        """The final estimator, seeded and unfitted, and its data."""
+        estimator, cohort, train = self._seeded(), self.cohort, split.train
+        X, X_test = cohort.rows(train, train), self.held_out.rows(split.test, train)
+        while isinstance(estimator, Pipeline):
+            if len(estimator) > 1:
+                X, X_test = _transformed(estimator[:-1], X, cohort.y[train], X_test)
+            estimator = estimator[-1]
+        if self.workers > 1:
+            estimator.n_jobs = 1
+        if self.workers > 1 and estimator.max_memory is None:
+            sharing = min(self.workers, cpu_count())
+            estimator.max_memory = estimator._resources().memory // sharing
+        groups = None if cohort.groups is None else cohort.groups[train]
+        return estimator, Rows(X, cohort.y[train], groups, X_test)
+
+    def scored(self, forecast: Forecast, rows: Indices) -> Scored:
+        """A forecast for some held-out rows beside their truth, by row or by group."""
+        scored = Scored(self.task.encode(self.held_out.y[rows]), forecast, rows)
+        return _by_group(scored, self.held_out.units[rows], self.task) if self.by_group else scored
+
+    def pooled(self, forecasts: Sequence[Forecast], splits: Sequence[Split]) -> Scored:
+        """The same for several splits, one after another."""
+        each = [self.scored(own, split.test) for own, split in zip(forecasts, splits, strict=True)]
+        truth, parts, rows = zip(*each, strict=True)
+        return Scored(np.concatenate(truth), Forecast.joined(list(parts)), np.concatenate(rows))
+
+    def score(self, scored: Scored, metric: Metric | None = None) -> float:
+        """By default, in the first metric."""
+        features = partial(self.held_out.rows, training=np.arange(len(self.cohort)))
+        return (metric or self.metrics[0])(scored, features)
+
+    def _seeded(self) -> Any:
+        estimator = clone(self.estimator)
+        for part in (estimator, *estimator.get_params().values()):
+            if hasattr(part, "get_params") and not isinstance(part, type):
+                if part.get_params(deep=False).get("random_state", 0) is None:
+                    part.set_params(random_state=self.seed)
+                if getattr(getattr(part, "cv", None), "random_state", 0) is None:
+                    part.cv.random_state = self.seed
+        return estimator
+
+
+def final_step(estimator: Any) -> Any:
+    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def _transformed(steps: Pipeline, X: Any, y: np.ndarray, X_test: Any) -> tuple[Any, Any]:
+    """Both parts after the steps, with names that follow a column whichever others are kept."""
+    X, X_test = steps.fit_transform(X, y), steps.transform(X_test)
+    can_name = all(hasattr(step, "get_feature_names_out") for step in steps)
+    if can_name and isinstance(X, np.ndarray) and X.ndim == 2:
+        names = steps.get_feature_names_out()
+        return pd.DataFrame(X, columns=names), pd.DataFrame(X_test, columns=names)
+    return X, X_test
+
+
+def _by_group(scored: Scored, units: Indices, task: Task) -> Scored:
+    """One row for each group, predicted from the mean of its rows' outputs."""
+    _, firsts, codes = np.unique(units, return_index=True, return_inverse=True)
+
+    def mean(values: Any) -> Any:
+        if values is None:
+            return None
+        return pd.DataFrame(values).groupby(codes).mean().to_numpy().reshape(-1, *values.shape[1:])
+
+    predicted, decision, probability = map(mean, scored.forecast)
+    if task.kind == "regression":
+        return Scored(mean(scored.truth), Forecast(predicted), scored.rows[firsts])
+    predicted = decision.argmax(axis=1) if task.has_classes else (decision > 0).astype(np.intp)
+    forecast = Forecast(predicted, decision, probability)
+    return Scored(scored.truth[firsts], forecast, scored.rows[firsts])

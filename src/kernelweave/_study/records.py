@@ -1,0 +1,63 @@
+"""What one outer split leaves behind. No fitted model is kept."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelweave._study.task import Forecast
+from kernelweave._typing import Matrix, Vector
+
+MODEL, MEAN, BEST_VIEW, BEST_KERNEL = "model", "mean kernel", "best view", "best kernel"
+SHUFFLED, SVM, COVARIATES, DUMMY = "shuffled groups", "SVM", "covariates", "dummy"
+
+
+class Weights(NamedTuple):
+    """Each kernel's share of the weight, under names that are the same in every split."""
+
+    kernels: list[str]
+    #: What each kernel reads: a view, a column, a group of columns or a pair.
+    inputs: list[str]
+    views: list[str]
+    shares: Vector
+
+
+class Coefficients(NamedTuple):
+    """The linear kernels' part of the model, of shape (features, problems)."""
+
+    features: list[str]
+    values: Matrix
+
+
+class Effect(NamedTuple):
+    """The part of the scores that comes from the kernels on one or two columns."""
+
+    columns: list[str]
+    #: For each column, the numbers or categories at which it was evaluated.
+    grids: list[np.ndarray]
+    #: An axis for each grid, and then one for the problems.
+    values: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    forecasts: dict[str, Forecast]
+    #: For each method, what its inner folds chose. For the model, also how the solver ended.
+    fits: dict[str, dict[str, Any]]
+    #: The duality gap at each iteration of the model's final fit.
+    gaps: Vector
+    weights: Weights
+    #: The loss in the first metric when a view, or an input, is permuted.
+    view_losses: dict[str, float]
+    input_losses: dict[str, float]
+    #: What each column of the model's scores is about.
+    problems: list[str]
+    coefficients: Coefficients
+    effects: dict[str, Effect]
+
+
+class Done(NamedTuple):
+    """A job's result, with the warnings that it gave, since a worker's own go unseen."""
+
+    value: Any
+    warnings: list[str]

@@ -1,0 +1,106 @@
+"""The report as one HTML page, and its opening for a notebook."""
+
+from base64 import b64encode
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from kernelweave._study import methods, summary, verdict
+from kernelweave._study.figures import TOP, drawings
+from kernelweave._study.findings import Findings
+from kernelweave._study.similarity import ALIKE
+from kernelweave._study.summary import Table
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def page(study: Any, title: str | None) -> str:
+    found: Findings = study._found
+    figures = {
+        name: "data:image/svg+xml;base64," + b64encode(drawing.rendered(study, "svg")).decode()
+        for name, drawing in drawings(study).items()
+    }
+    return _TEMPLATES.get_template("report.html").render(
+        **_opening(study),
+        title=title or _title(found),
+        found=found,
+        figures=figures,
+        metric=found.comparison.metrics[0].label,
+        n_splits=len(found.folds),
+        other_metrics=summary.other_metrics(found),
+        levels={name: summary.weight_table(found, own, TOP) for name, own in found.levels.items()},
+        alike=ALIKE,
+        stand_ins=_stand_ins(found),
+        convergence=_convergence(found),
+        choices=_choices(found),
+        methods=study.methods,
+        references=methods.references(study.methods),
+        versions=methods.versions(),
+    )
+
+
+def fragment(study: Any) -> str:
+    weights = summary.weight_table(study._found, study.inputs, 10)
+    return _TEMPLATES.get_template("notebook.html").render(**_opening(study), weights=weights)
+
+
+def _opening(study: Any) -> dict[str, Any]:
+    return {
+        "headline": summary.headline(study._found),
+        "answers": verdict.answers(study._found),
+        "notes": study.notes,
+        "scores": summary.against_baselines(study._found),
+    }
+
+
+def _title(found: Findings) -> str:
+    task, target = found.design.task, found.design.target
+    if target not in (None, "y", "target"):
+        return f"Predicting {target} by multiple kernel learning"
+    return f"Multiple kernel learning: {task.kind.replace('multilabel', 'multi-label')} study"
+
+
+def _stand_ins(found: Findings) -> Table:
+    rows = [[a, b, f"{value:.2f}"] for a, b, value in found.stand_ins[:10].to_numpy()]
+    return Table(["kernel", "is like", "similarity"], rows, len(found.stand_ins) - len(rows))
+
+
+def _convergence(found: Findings) -> str:
+    fits = found.model_fits
+    done, count = (fits["status"] == "converged").sum(), len(fits)
+    which = "The final fit" if count == 1 else f"All {count} final fits"
+    text = f"{which} converged." if done == count else f"{done} of {count} final fits converged."
+    if fits["gap"].notna().any():
+        text += (
+            f" The objective is proven to be within {100 * fits['gap'].max():.2g}% of the optimum"
+            f"{' in every split' * (count > 1)}. That bounds the objective, and not the weights."
+        )
+    return text
+
+
+def _choices(found: Findings) -> Table:
+    """The commonest settings of each method."""
+    rows = []
+    for method, fits in found.fits.groupby("method", sort=False):
+        cells = [
+            _commonest(n, fits[n].dropna()) for n in ("choice", "p", "C", "alpha") if n in fits
+        ]
+        rows.append([str(method), "; ".join(filter(None, cells))])
+    return Table(["method", "settings, with the number of splits"], rows)
+
+
+def _commonest(name: str, values: Any) -> str:
+    shown = values if name == "choice" else values.map(lambda x: f"{x:.3g}".replace("inf", "∞"))
+    counts = shown.value_counts()
+    if len(values) == 1:
+        parts = list(counts.index)
+    else:
+        parts = [f"{value} ({count})" for value, count in counts[:3].items()]
+    text = ", ".join(parts + ["…"] * (len(counts) > 3))
+    return text if name == "choice" or not text else f"{name} = {text}"

@@ -1,0 +1,185 @@
+"""The result of `evaluate`: tables, words, files and the report."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernelweave._io.atomic import replacing
+from kernelweave._io.csv_output import write_csv
+from kernelweave._study import methods, verdict
+from kernelweave._study.findings import Findings
+from kernelweave._study.summary import summary_text
+
+File = str | os.PathLike[str]
+
+_TABLES = (
+    *("scores", "comparison", "weights", "kernels", "inputs", "views", "similarity"),
+    *("stand_ins", "coefficients", "predictions", "fits"),
+)
+
+
+class Study:
+    """What `evaluate` found. Print it for a summary.
+
+    Weights are shares that sum to 1 in each split, so that splits with different p compare. An
+    *input* is what a kernel reads: a view, a column, a group of columns or a pair.
+
+    Attributes
+    ----------
+    verdict : str
+        How well the model predicts, whether its weights help, and what mattered.
+    notes : list of str
+        What could mislead in this study. Any that you append go into the report.
+    scores : DataFrame
+        A row for each method and split, with ``method``, ``split`` and a column for each metric.
+        The estimator is the method ``"model"``.
+    comparison : DataFrame
+        A row for each metric and method: its ``score`` from ``low`` to ``high``, the model's
+        ``difference`` from it with an interval, and ``model_is``: better, worse or tied.
+    weights : DataFrame of shape (n_splits, M)
+        Kernels are named without what they learn, such as a width.
+    kernels, inputs, views : DataFrame
+        The mean ``weight`` and its ``sd``; the share of splits in which it is ``nonzero``, and in
+        which it is ``selected``, by having more than the mean kernel would give it. Inputs and
+        views add the ``loss`` in the first metric when they are permuted, with an interval.
+    stability : float
+        The share of the weight that two splits put on the same inputs, on average.
+    similarity : DataFrame
+        The centred alignment between the 300 weightiest kernels.
+    stand_ins : DataFrame
+        Pairs of kernels on different inputs whose similarity is 0.8 or more.
+    coefficients : DataFrame
+        For linear kernels, each ``feature``'s mean ``coefficient`` for each ``target``, its ``sd``,
+        and the share of splits with the ``same_sign``. Features are as the kernel reads them,
+        which by default is standardised.
+    predictions : DataFrame
+        The model's output each time a sample was held out, with ``split``, ``id`` and the truth.
+    fits : DataFrame
+        What each method's inner folds chose in each split, and how the model's solver ended.
+    permutation_test : record or None
+        With ``score``, ``null_scores``, ``p_value`` and ``scheme``.
+    methods : str
+        A paragraph for a paper.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> import kernelweave as kw
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> study = kw.evaluate(kw.MKLRegressor("linear", loss="squared"), X, y, cv=3)
+    >>> sorted(study.inputs.index[:2])
+    ['bmi', 's5']
+    """
+
+    def __init__(self, found: Findings) -> None:
+        self._found = found
+        self.scores, self.comparison = found.comparison.scores, found.comparison.table()
+        self.weights, self.stability = found.importance.shares("kernel"), found.importance.overlap
+        self.kernels, self.inputs, self.views = found.kernels, found.inputs, found.views
+        self.similarity, self.stand_ins = found.similarity, found.stand_ins
+        self.predictions, self.fits = found.predictions, found.fits
+        self.permutation_test = found.permutation
+        self.verdict = "\n".join(" ".join(pair) for pair in verdict.answers(found).items())
+        self.notes = list(verdict.cautions(found))
+        self.methods = methods.paragraph(found)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        return self._found.importance.coefficients()
+
+    def summary(self) -> str:
+        """The verdict, the scores and the largest weights, as plain text."""
+        return summary_text(self._found, self.notes)
+
+    def write_report(self, path: File, *, title: str | None = None) -> None:
+        """Write one HTML page, which needs no other file, script or network.
+
+        Parameters
+        ----------
+        path : path
+        title : str, optional
+            By default it names the target.
+        """
+        from kernelweave._study.report import page
+
+        _write(path, page(self, title))
+
+    def write_figures(self, folder: File, *, format: str = "pdf") -> list[Path]:
+        """Write each of the report's figures to a file, and return their paths.
+
+        Parameters
+        ----------
+        folder : path
+            It is made if need be.
+        format : {"pdf", "svg", "png"}, default="pdf"
+            In the first two, text can still be edited.
+        """
+        from kernelweave._study.figures import write_figures
+
+        return write_figures(self, Path(folder), format)
+
+    def to_csv(self, folder: File) -> list[Path]:
+        """Write each table to a file of its own name in a folder, and return their paths.
+
+        A name that a spreadsheet would run as a formula gets a leading apostrophe.
+        """
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tables = {Path(folder) / f"{name}.csv": table for name, table in self._tables()}
+        for path, table in tables.items():
+            write_csv(table, path)
+        return list(tables)
+
+    def to_json(self, path: File | None = None) -> str:
+        """All results as JSON, which is also written to ``path`` if one is given.
+
+        Each table is a list of rows. NaN is ``null``, and infinity is ``"inf"``.
+        """
+        test = self.permutation_test
+        content = {
+            **{name: getattr(self, name) for name in ("verdict", "notes", "stability", "methods")},
+            "estimator": repr(self._found.design.estimator),
+            "versions": methods.versions(),
+            "permutation_test": None if test is None else vars(test),
+            **{name: table.to_dict("records") for name, table in self._tables()},
+        }
+        text = json.dumps(_plain(content), allow_nan=False, ensure_ascii=False) + "\n"
+        if path is not None:
+            _write(path, text)
+        return text
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from kernelweave._study.report import fragment
+
+        return fragment(self)
+
+    def _tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        for name in _TABLES:
+            table = getattr(self, name)
+            yield name, table.reset_index(drop=table.index.name is None, allow_duplicates=True)
+        if self.permutation_test is not None:
+            yield "permutations", pd.DataFrame({"score": self.permutation_test.null_scores})
+
+
+def _write(path: File, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(_plain, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not np.isfinite(value):
+        return None if np.isnan(value) else str(value)
+    return value if isinstance(value, bool | int | float | str | None) else str(value)

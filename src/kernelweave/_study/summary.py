@@ -1,0 +1,105 @@
+"""A study's main tables as text, which the terminal, a notebook and the report all show."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kernelweave._study import verdict
+from kernelweave._study.findings import Findings
+from kernelweave._study.intervals import Estimate
+from kernelweave._study.records import MODEL
+from kernelweave._wording import printable
+
+_WIDTH = 96
+
+
+class Table(NamedTuple):
+    """The first column names the rows."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    #: How many further rows there are.
+    omitted: int = 0
+
+
+def headline(found: Findings) -> str:
+    design, task = found.design, found.design.task
+    groups = "" if design.n_groups is None else f" in {design.n_groups:,} groups"
+    samples = f"{design.n_samples:,} samples{groups}"
+    if len(found.folds) == 1:
+        samples = f"{design.n_train:,} training and {design.n_test:,} test samples"
+    noun = {"classification": "classes", "multilabel": "labels", "regression": "outputs"}[task.kind]
+    sizes = {noun: len(task.names), "views": len(found.views), "kernels": len(found.kernels)}
+    counts = [f"{count:,} {name}" for name, count in sizes.items() if count > 1]
+    return f"{', '.join([samples, *counts])}; {design.scheme}"
+
+
+def against_baselines(found: Findings) -> Table:
+    comparison, metric = found.comparison, found.comparison.metrics[0]
+    spec = verdict.number_format(found, metric.name)
+    rows = [
+        [
+            method,
+            format(comparison.estimates[method, metric.name], spec),
+            ""
+            if method == MODEL
+            else format(comparison.differences[method, metric.name], f"+{spec}"),
+            "" if method == MODEL else comparison.outcome(method),
+        ]
+        for method in comparison.methods
+    ]
+    return Table(["method", metric.label, "model − method", "model is"], rows)
+
+
+def other_metrics(found: Findings) -> Table:
+    comparison, metrics = found.comparison, found.comparison.metrics[1:]
+    specs = {metric.name: verdict.number_format(found, metric.name) for metric in metrics}
+    rows = [
+        [method, *(format(comparison.estimates[method, name], specs[name]) for name in specs)]
+        for method in comparison.methods
+    ]
+    return Table(["method", *(metric.label for metric in metrics)], rows)
+
+
+def weight_table(found: Findings, table: pd.DataFrame, most: int) -> Table:
+    """The largest weights among kernels, inputs or views."""
+    metric, count = found.comparison.metrics[0], len(found.folds)
+    table = table[table["weight"] != 0] if len(table) > most else table
+    shown = table[:most]
+    columns = {str(table.index.name): list(shown.index), "weight": _percent(shown["weight"])}
+    if count > 1:
+        columns["sd"] = _percent(shown["sd"])
+        for name in ("nonzero", "selected"):
+            columns[name] = ["" if np.isnan(x) else f"{x * count:.0f}/{count}" for x in shown[name]]
+    if "loss" in table and table["loss"].notna().any():
+        spec = verdict.number_format(found, metric.name)
+        losses = map(Estimate._make, shown[["loss", "loss_low", "loss_high"]].to_numpy())
+        columns["loss if permuted"] = ["" if np.isnan(x.value) else format(x, spec) for x in losses]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(list(columns), rows, len(table) - len(shown))
+
+
+def summary_text(found: Findings, notes: list[str]) -> str:
+    blocks = [[f"{type(found.design.final).__name__} on {headline(found)}"]]
+    blocks += [[question, answer] for question, answer in verdict.answers(found).items()]
+    blocks += [[f"Note: {note}"] for note in notes]
+    wrapper = textwrap.TextWrapper(_WIDTH, break_on_hyphens=False)
+    texts = ["\n".join(wrapper.fill(printable(line)) for line in b) for b in blocks]
+    tables = against_baselines(found), weight_table(found, found.inputs, 10)
+    return "\n\n".join([*texts, *("\n".join(_lines(table)) for table in tables)])
+
+
+def _percent(shares: pd.Series) -> list[str]:
+    return ["" if np.isnan(share) else f"{share:.1%}" for share in shares]
+
+
+def _lines(table: Table) -> Iterator[str]:
+    rows = [list(map(printable, row)) for row in (table.headings, *table.rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+    if table.omitted:
+        yield f"and {table.omitted:,} more"

@@ -1,0 +1,209 @@
+"""Plots of what a study's models depend on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from kernelweave._wording import suggestion
+from kernelweave.plot._drawing import COLOURS, PLAIN, axes, largest, name_rows, shortened
+from kernelweave.plot._splits import findings, inset_legend, interval, name_columns
+
+_MOST_CURVES = 4
+
+
+def permutation_losses(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The loss in held-out score when each view is permuted or, for one table, each input.
+
+    Parameters
+    ----------
+    study : Study
+    top : int, default=15
+        The most to show.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> len(kw.plot.permutation_losses(study).get_yticks())
+    4
+    """
+    found = findings(study)
+    if not len(table := found.losses[["loss", "loss_low", "loss_high"]]):
+        raise ValueError("Nothing was permuted: there is one input, too many, or one test sample.")
+    table = table.iloc[largest(table["loss"].rank().to_numpy(), top)]
+    ax = axes(ax, (5.0, 1.0 + 0.26 * len(table)))
+    for row, estimate in enumerate(table.to_numpy()):
+        interval(ax, estimate, row, COLOURS[0] if estimate[1] > 0 else "0.45")
+    ax.axvline(0, color="0.4", linewidth=0.8, zorder=0)
+    name_rows(ax, table.index)
+    ax.set_xlabel(f"loss in {found.comparison.metrics[0].label}", **PLAIN)
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    return ax
+
+
+def similarity(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The centred alignment between the weightiest kernels, from 0 (unrelated) to 1 (the same).
+
+    Parameters
+    ----------
+    study : Study
+    top : int, default=15
+        The most kernels to show.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> kw.plot.similarity(study).images[0].get_array().shape
+    (4, 4)
+    """
+    found = findings(study)
+    chosen = found.kernels.loc[found.similarity.index]
+    chosen = chosen.iloc[largest(np.ones(len(chosen)), top)]
+    # Kernels on one input go side by side.
+    names = [name for _, own in chosen.groupby("input", sort=False) for name in own.index]
+    ax = axes(ax, (5.4, 1.3 + 0.2 * len(names)))
+    table = found.similarity.loc[names, names]
+    image = ax.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    name_rows(ax, [f"{name}  {number}" for number, name in enumerate(names, 1)])
+    ax.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)))
+    ax.tick_params(length=0, labelsize=7.5)
+    ax.spines[:].set_visible(False)
+    ax.figure.colorbar(image, ax=ax, label="similarity", ticks=[0, 0.5, 1])
+    return ax
+
+
+def coefficients(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """The linear kernels' largest coefficients: means over the splits, with standard deviations.
+
+    Parameters
+    ----------
+    study : Study
+    top : int, default=15
+        The most to show.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> len(kw.plot.coefficients(study, top=5).patches)
+    5
+    """
+    findings(study)
+    if not len(table := study.coefficients):
+        raise ValueError("No linear kernel has weight in this study, so there are no coefficients.")
+    is_single = table["target"].nunique() == 1
+    table = table.iloc[largest(table["coefficient"].abs().to_numpy(), top)]
+    values, ax = table["coefficient"], axes(ax, (5.0, 1.0 + 0.26 * len(table)))
+    colours = np.where(values > 0, COLOURS[3], COLOURS[1]).tolist()
+    ax.barh(
+        range(len(table)),
+        values,
+        xerr=table["sd"].fillna(0),
+        color=colours,
+        height=0.72,
+        error_kw={"linewidth": 0.8},
+    )
+    ax.axvline(0, color="0.4", linewidth=0.8)
+    name_rows(ax, list(table["feature"] + ("" if is_single else " → " + table["target"])))
+    target = f" for {shortened(table['target'].iloc[0])}" if is_single else ""
+    ax.set_xlabel(f"coefficient{target}", **PLAIN)
+    return ax
+
+
+def effect(study: Any, name: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """The function that the kernels on one or two columns learnt.
+
+    One column gets a curve for each split, for up to four classes or outputs. Two get a map, from
+    the split in which their weight is typical, for the class or output that they affect most.
+
+    Parameters
+    ----------
+    study : Study
+    name : str, optional
+        One of ``study.inputs``; by default the weightiest that has such a function.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> model = kw.MKLClassifier(kw.kernels.per_column(kw.kernels.Gaussian()))
+    >>> study = kw.evaluate(model, *load_iris(return_X_y=True), cv=2)
+    >>> kw.plot.effect(study, "x3").get_xlabel()
+    'x3'
+    """
+    found = findings(study)
+    if not (known := found.with_effects):
+        raise ValueError("No non-linear kernel on one or two columns has weight in this study.")
+    if name is not None and name not in known:
+        raise ValueError(f"The study has no learnt function of {name!r}. {suggestion(name, known)}")
+    name = known[0] if name is None else name
+    shares = found.importance.shares("input")[name].sort_values(kind="stable")
+    folds = [found.folds[split] for split in shares.index if name in found.folds[split].effects]
+    typical, ax = folds[len(folds) // 2], axes(ax, (3.6, 2.7))
+    columns, grids, values = typical.effects[name]
+    strongest = np.argsort(-values.reshape(-1, values.shape[-1]).std(axis=0), kind="stable")
+    if len(columns) == 1:
+        _curves(ax, name, folds, [typical.problems[k] for k in sorted(strongest[:_MOST_CURVES])])
+    else:
+        _map(ax, grids, values[..., strongest[0]], typical.problems[strongest[0]])
+        ax.set_ylabel(shortened(columns[1]), **PLAIN)
+    ax.set_xlabel(shortened(columns[0]), **PLAIN)
+    return ax
+
+
+def _curves(ax: Axes, name: str, folds: list[Any], problems: list[str]) -> None:
+    grids = [fold.effects[name].grids[0] for fold in folds]
+    levels = np.unique(np.concatenate(grids)) if grids[0].dtype.kind == "U" else None
+    style: dict[str, Any] = {"alpha": max(len(folds) ** -0.4, 0.3), "linewidth": 1.1}
+    for fold, grid in zip(folds, grids, strict=True):
+        x = grid if levels is None else np.searchsorted(levels, grid)
+        for problem, colour in zip(problems, COLOURS, strict=False):
+            if problem in fold.problems:
+                curve = fold.effects[name].values[:, fold.problems.index(problem)]
+                ax.plot(x, curve, "-" if levels is None else "o", color=colour, **style)
+    if levels is not None:
+        name_columns(ax, levels.tolist())
+    ax.axhline(0, color="0.6", linewidth=0.6, zorder=0)
+    ax.set_ylabel(
+        f"effect on {shortened(problems[0])}" if len(problems) == 1 else "effect", **PLAIN
+    )
+    if len(problems) > 1:
+        handles = [Line2D([], [], color=colour) for colour in COLOURS[: len(problems)]]
+        inset_legend(ax, handles, list(map(shortened, problems)), "best")
+
+
+def _map(ax: Axes, grids: list[np.ndarray], values: np.ndarray, problem: str) -> None:
+    places = [np.arange(len(grid)) if grid.dtype.kind == "U" else grid for grid in grids]
+    reach = np.abs(values).max()
+    mesh = ax.pcolormesh(*places, values.T, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True)
+    for axis, grid in zip((ax.xaxis, ax.yaxis), grids, strict=True):
+        if grid.dtype.kind == "U":
+            axis.set_ticks(range(len(grid)), map(shortened, grid), fontsize="small", **PLAIN)
+    ax.figure.colorbar(mesh, ax=ax).set_label(f"effect on {shortened(problem)}", **PLAIN)

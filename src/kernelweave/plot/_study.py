@@ -1,0 +1,298 @@
+"""Plots of how well a study's methods predict."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
+
+from kernelweave._wording import suggestion
+from kernelweave.plot._drawing import COLOURS, GREY, PLAIN, axes, name_rows, shortened
+from kernelweave.plot._splits import dots, findings, inset_legend, interval, name_columns
+
+_MOST_NAMED_CURVES = 7
+#: Larger tables have no room for a number in each cell.
+_MOST_LABELLED_CLASSES = 12
+#: More points than this go into a vector file as one picture.
+_MOST_VECTOR_POINTS = 1500
+
+
+def scores(study: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each method's score with its 95% interval, over a dot for each split.
+
+    Parameters
+    ----------
+    study : Study
+    metric : str, optional
+        A column of ``study.scores``; by default the first metric.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> kw.plot.scores(study, metric="roc_auc").get_xlabel()
+    'ROC AUC'
+    """
+    comparison = findings(study).comparison
+    chosen, methods = _metric(comparison, metric), comparison.methods
+    ax = axes(ax, (5.0, 0.9 + 0.36 * len(methods)))
+    for row, method in enumerate(methods):
+        if not comparison.is_pooled:
+            dots(ax, study.scores.loc[study.scores["method"] == method, chosen.name], row)
+        interval(ax, comparison.estimates[method, chosen.name], row, "0.25" if row else COLOURS[0])
+    name_rows(ax, methods)
+    ax.set_xlabel(chosen.label, **PLAIN)
+    return ax
+
+
+def differences(study: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+    """The model's paired difference from each baseline but the dummy, with its 95% interval.
+
+    An interval that crosses zero is a tie.
+
+    Parameters
+    ----------
+    study : Study
+    metric : str, optional
+        A column of ``study.scores``; by default the first metric.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> kw.plot.differences(study).get_yticklabels()[0].get_text()
+    'mean kernel'
+    """
+    comparison = findings(study).comparison
+    # The dummy comes last, and is so far off that it would squeeze the others together.
+    chosen, baselines = (
+        _metric(comparison, metric),
+        comparison.methods[1:-1] or comparison.methods[1:],
+    )
+    by_split = study.scores.pivot(index="split", columns="method", values=chosen.name)
+    colours = {"better": COLOURS[2], "worse": COLOURS[4]}
+    ax = axes(ax, (5.0, 1.1 + 0.36 * len(baselines)))
+    for row, method in enumerate(baselines):
+        if not comparison.is_pooled:
+            dots(ax, by_split["model"] - by_split[method], row)
+        colour = colours.get(comparison.outcome(method, chosen), "0.25")
+        interval(ax, comparison.differences[method, chosen.name], row, colour)
+    ax.axvline(0, color="0.4", linewidth=0.8, zorder=0)
+    name_rows(ax, baselines)
+    side = "right" if chosen.sign > 0 else "left"
+    ax.set_xlabel(f"model − baseline, {chosen.label}\n(the model is better to the {side})", **PLAIN)
+    ax.xaxis.set_major_locator(MaxNLocator(6))
+    return ax
+
+
+def roc(study: Any, *, ax: Axes | None = None) -> Axes:
+    """The ROC curve of the held-out predictions, for each class or label against the rest.
+
+    Parameters
+    ----------
+    study : Study
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> len(kw.plot.roc(study).get_legend().get_texts())
+    3
+    """
+    task, (truth, forecast, _) = _held_out(study, "roc", "classification", "multilabel")
+    members = truth[:, None] == np.arange(len(task.names)) if task.has_classes else truth > 0
+    # Calibrated probabilities compare across splits better than raw scores do.
+    values = forecast.decision if forecast.probability is None else forecast.probability
+    shown = [1] if task.has_classes and len(task.names) == 2 else range(len(task.names))
+    shown = [k for k in shown if 0 < members[:, k].sum() < len(members)]
+    ax, handles, names = axes(ax, (5.0, 4.2)), [], []
+    is_named = len(shown) <= _MOST_NAMED_CURVES
+    curves = [roc_curve(members[:, k], values[:, k])[:2] for k in shown]
+    for turn, (k, curve) in enumerate(zip(shown, curves, strict=True)):
+        line = ax.plot(
+            *curve, color=COLOURS[turn] if is_named else GREY, linewidth=0.8 + 0.6 * is_named
+        )
+        handles += line
+        names.append(
+            f"{shortened(task.names[k])} ({roc_auc_score(members[:, k], values[:, k]):.2f})"
+        )
+    if not is_named:
+        grid = np.linspace(0, 1, 400) ** 2
+        mean = np.mean([np.interp(grid, *curve) for curve in curves], axis=0)
+        handles = [handles[0], *ax.plot(grid, mean, color=COLOURS[0], linewidth=1.8)]
+        names = [f"each of {len(shown)}", "their mean"]
+    ax.plot([0, 1], [0, 1], color="0.6", linewidth=0.8, linestyle=":")
+    ax.set(xlabel="false positive rate", ylabel="true positive rate")
+    inset_legend(ax, handles, names, "lower right")
+    return ax
+
+
+def confusion(study: Any, *, ax: Axes | None = None) -> Axes:
+    """What each class was predicted to be, as shares of that class.
+
+    For multi-label targets, each label's hits and misses as shares of all samples.
+
+    Parameters
+    ----------
+    study : Study
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), *load_iris(return_X_y=True), cv=2)
+    >>> kw.plot.confusion(study).images[0].get_array().shape
+    (3, 3)
+    """
+    task, (truth, forecast, rows) = _held_out(study, "confusion", "classification", "multilabel")
+    count, said, names = len(task.names), forecast.predicted, task.names
+    ax = axes(ax, (5.0, 4.2))
+    if task.has_classes:
+        table = confusion_matrix(truth, said, labels=range(count), normalize="true")
+        sizes = np.bincount(truth[np.unique(rows, return_index=True)[1]], minlength=count)
+        columns, names = (
+            names,
+            [f"{name} ({size})" for name, size in zip(names, sizes, strict=True)],
+        )
+        ax.set(xlabel="predicted class", ylabel="true class (samples)")
+    else:
+        cells = {"hit": (1, 1), "missed": (1, 0), "false\nalarm": (0, 1), "rightly\nabsent": (0, 0)}
+        table = np.array([((truth == a) & (said == b)).mean(axis=0) for a, b in cells.values()]).T
+        columns = list(cells)
+    image = ax.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    name_rows(ax, names)
+    name_columns(ax, columns)
+    ax.spines[:].set_visible(False)
+    if count > _MOST_LABELLED_CLASSES:
+        ax.tick_params(labelsize=min(8, 190 / count))
+        ax.figure.colorbar(image, ax=ax, label="share").outline.set_visible(False)
+        return ax
+    for (row, column), share in np.ndenumerate(table):
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 9 if count < 7 else 7}
+        text = "" if share == 0 else "<1%" if share < 0.005 else f"{share:.0%}"
+        ax.text(column, row, text, color="white" if share > 0.55 else "black", **style)
+    return ax
+
+
+def residuals(study: Any, *, output: int = 0, ax: Axes | None = None) -> Axes:
+    """Each held-out sample's error against its prediction, both averaged over the repeats.
+
+    Parameters
+    ----------
+    study : Study
+    output : int, default=0
+        Which column of y to show.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> X, _ = load_iris(return_X_y=True)
+    >>> study = kw.evaluate(kw.MKLRegressor("linear"), X[:, :3], X[:, 3], cv=2)
+    >>> kw.plot.residuals(study).get_xlabel()
+    'predicted y'
+    """
+    task, (truth, forecast, rows) = _held_out(study, "residuals", "regression")
+    if output not in range(len(task.names)):
+        raise ValueError(f"output must be from 0 to {len(task.names) - 1}, not {output!r}.")
+    samples = np.unique(rows, return_inverse=True)[1]
+    observed, predicted = (
+        np.bincount(samples, values.reshape(len(rows), -1)[:, output]) / np.bincount(samples)
+        for values in (truth, forecast.predicted)
+    )
+    ax, is_many = axes(ax, (5.0, 3.8)), len(observed) > _MOST_VECTOR_POINTS
+    ax.plot(
+        predicted,
+        observed - predicted,
+        "o",
+        color=COLOURS[0],
+        ms=3,
+        mew=0,
+        alpha=0.45,
+        rasterized=is_many,
+    )
+    ax.axhline(0, color="0.4", linewidth=0.8)
+    ax.set_xlabel(f"predicted {shortened(task.names[output])}", **PLAIN)
+    ax.set_ylabel("observed − predicted")
+    return ax
+
+
+def permutation_test(study: Any, *, ax: Axes | None = None) -> Axes:
+    """The scores on permuted targets, and the real one.
+
+    Parameters
+    ----------
+    study : Study
+        One with ``n_permutations``.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> import kernelweave as kw
+    >>> X, y = load_iris(return_X_y=True)
+    >>> study = kw.evaluate(kw.MKLClassifier("linear"), X, y, cv=2, n_permutations=4)
+    >>> kw.plot.permutation_test(study).get_title()
+    'p = 0.2'
+    """
+    found = findings(study)
+    if (test := found.permutation) is None:
+        raise ValueError("This study has no permutation test. Pass n_permutations to evaluate.")
+    ax, null = axes(ax, (5.0, 3.0)), test.null_scores[np.isfinite(test.null_scores)]
+    bars = ax.hist(null, bins="auto", color=GREY)[2]
+    line = ax.axvline(test.score, color=COLOURS[0], linewidth=2)
+    ax.set_xlabel(found.comparison.metrics[0].label, **PLAIN)
+    ax.set_ylabel("permutations")
+    ax.set_title(f"p = {test.p_value:.2g}", fontsize="medium")
+    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    inset_legend(ax, [bars, line], ["permuted targets", "real targets"], "best")
+    return ax
+
+
+def _metric(comparison: Any, name: str | None) -> Any:
+    known = {metric.name: metric for metric in comparison.metrics}
+    if name is not None and name not in known:
+        raise ValueError(f"The study has no metric {name!r}. {suggestion(name, known)}")
+    return comparison.metrics[0] if name is None else known[name]
+
+
+def _held_out(study: Any, plot: str, *kinds: str) -> tuple[Any, Any]:
+    found = findings(study)
+    if found.design.task.kind not in kinds:
+        raise ValueError(
+            f"plot.{plot} is for {kinds[0]}, and this study is {found.design.task.kind}."
+        )
+    return found.design.task, found.comparison.held_out
