@@ -188,6 +188,9 @@ class Run:
         is_certified = bounds.gap <= self.limits.tol
         if self._rule is None:
             return is_certified
+        # The other rules take the inner problem to be solved, so they wait until it nearly is.
+        if not is_certified and bounds.upper - bounds.lower > 2 * bounds.weight_gap:
+            return False
         previous = self.history[-1].weights if self.history else None
         # Weights also stand still while only the inner solution is being refined.
         if not is_certified and previous is not None and np.array_equal(previous, weights):
