@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 import kernelweave as kw
 
@@ -33,6 +34,13 @@ def load(name):
     table = pd.read_csv(folder() / f"{name}.csv.gz")
     targets = [column for column in table if column.startswith("target")]
     return table.drop(columns=targets), table[targets].squeeze(axis=1)
+
+
+def splits(name, count, train_size=0.7):
+    """Seeded, stratified splits of a table, as X, X_test, y, y_test."""
+    X, y = load(name)
+    for seed in range(count):
+        yield train_test_split(X, y, train_size=train_size, stratify=y, random_state=seed)
 
 
 def standardised_sample(name, share=0.7, seed=0):

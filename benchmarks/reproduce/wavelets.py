@@ -1,0 +1,60 @@
+"""SimpleMKL's table of wavelet regression on four signals."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+
+import kernelweave as kw
+from benchmarks.reproduce import mean_and_spread
+from kernelweave import datasets
+from kernelweave import kernels as k
+
+WAVELET = k.Wavelet("sym6", scales=range(-3, 7), interval=(0, 1))
+BANKS = {
+    "one summed kernel": WAVELET,
+    "10, by scale": k.per_scale(WAVELET),
+    "48, by scale and position": k.per_scale(WAVELET, n_positions=10),
+}
+#: Each signal's generator, and the paper's error with each bank.
+SIGNALS = {
+    "LinChirp": (datasets.make_linchirp, (1.46, 1.00, 0.92)),
+    "Wave": (datasets.make_wave, (0.98, 0.73, 0.79)),
+    "Blocks": (datasets.make_blocks, (1.96, 2.11, 1.94)),
+    "Spikes": (datasets.make_spikes, (6.85, 6.97, 5.58)),
+}
+CS = np.geomspace(0.01, 1000, 20)
+
+
+def tuned(kernels, training, validation):
+    """The model whose C does best on the validation points."""
+    model = kw.MKLRegressor(kernels, epsilon=0.1, tol=0.01, warm_start=True)
+    fits = (deepcopy(model.set_params(C=C).fit(*training)) for C in CS)
+    return max(fits, key=lambda fit: fit.score(*validation))
+
+
+def errors(make, seed):
+    """Each bank's mean squared error on clean points, in percent of their variance."""
+    rng = np.random.RandomState(seed)
+    training, validation = make(512, random_state=rng), make(512, random_state=rng)
+    test = make(1000, noise=0, random_state=rng)
+    return {
+        name: 100 * (1 - tuned(kernels, training, validation).score(*test))
+        for name, kernels in BANKS.items()
+    }
+
+
+def row(signal, repeats):
+    make, published = SIGNALS[signal]
+    runs = pd.DataFrame(errors(make, seed) for seed in range(repeats))
+    cells = {
+        name: f"{mean_and_spread(runs[name], 2)} ({theirs:.2f})"
+        for name, theirs in zip(BANKS, published, strict=True)
+    }
+    summed, *learnt = BANKS
+    wins = ", ".join(str((runs[name] < runs[summed]).sum()) for name in learnt)
+    return {"signal": signal, **cells, f"wins over the sum, of {repeats}": wins}
+
+
+def run(session):
+    session.table("wavelets", pd.DataFrame(row(name, session.repeats(10)) for name in SIGNALS))
