@@ -42,6 +42,7 @@ def test_labels_in_another_order_are_joined_on_id(read, view, labels, ids):
         {"": range(30), "x": X},
         {"n": range(1, 31), "x": X},
         {"x": X, "Sample ID": CODES},
+        {"patient": CODES // 100, "x": X},
         {"x": X, "who": NAMES},
         {"x": X, "subject_id": CODES // 100},
         {"x": X, "visit": pd.date_range("2020-01-01", periods=30)},
@@ -60,6 +61,26 @@ def test_a_first_column_that_might_be_ids_is_pointed_out(read):
     assert list(data.X["t"].columns) == ["area", "lipid", "x"]
     assert "if it holds IDs, pass id='area'" in str(data)
     assert list(read(csv(area=CODES, x=X), id="area").index) == [str(code) for code in CODES]
+
+
+def test_a_later_column_that_counts_the_rows_is_pointed_out(read):
+    assert "'n' has a different whole number in each row" in str(read(csv(x=X, n=range(30))))
+
+
+@pytest.mark.parametrize("keys", [CODES[:3], NAMES[:3], CODES])
+def test_a_key_in_both_files_joins_them_wherever_it_stands(read, keys):
+    x = X[: len(keys)]
+    data = read(csv(x=x, key=keys), labels=csv(y=x[::-1], key=keys[::-1]), target="y")
+    assert data.X["t"].to_dict("list") == {"x": data.y.tolist()}
+
+
+def test_duplicate_ids_in_the_labels_do_not_lead_to_matching_by_position(read):
+    with pytest.raises(ValueError, match=r"labels\.csv has the duplicate ID"):
+        read(csv(who=NAMES, x=X), labels=csv(who=NAMES[:15] * 2, y=X), target="y")
+
+
+def test_a_first_row_with_a_rare_label_is_not_a_header(read):
+    assert len(read("id,x\ns1,1\ns2,2\ns3,4\n", labels="s1,c\ns3,a\ns2,a\ns4,a\n").y) == 3
 
 
 def test_ids_can_be_turned_off(read):

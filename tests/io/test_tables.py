@@ -128,7 +128,7 @@ REFUSED = {
     "line 3, column 'dose', has '<30'": CLEAN.replace("30", "<30"),
     "line 3, column 'dose', has 'Inf', which is infinite": CLEAN.replace("30", "Inf"),
     "has '1200 mg', in a column of numbers": re.sub(r"(\d),([KO])", r"\1 mg,\2", CLEAN),
-    "has 'cm', in a column of numbers. If that is a row of units": CLEAN.replace(
+    "has 'cm', in a column of numbers. If line 2 is there to give units": CLEAN.replace(
         "label\n", "label\nunit,cm,mg,,\n"
     ),
     "line 3, column 'size', has '2.25', whose decimal mark": COMMAS.replace("2,25", "2.25"),
@@ -139,6 +139,10 @@ REFUSED = {
     "no column 'label' (target=) in t.csv. Did you mean 'lable'?": CLEAN.replace("label", "lable"),
     "line 2, column 'x', has 'low'": ",x,label\np,low,a\nq,1,b\nr,2,a\n",
     "t.csv, line 1, has 2 cells": "1,2\n1,2,3,4\n5,6,7,8\n",
+    "t.csv, line 8, repeats the header": CLEAN + CLEAN,
+    "has '1kg', in a column": "x,label\n" + "".join(f"{n}kg,a\n" for n in range(1, 9)),
+    "has 'BLQ', in a column": "x,label\n" + "BLQ,a\n" * 9 + "".join(f"0.{n},a\n" for n in range(7)),
+    "has 'mal', and the file ends there": "x,label\n1,malignant\n2,benign\n3,mal",
     "t.csv is not text": b"\x89PNG\r\n\x1a\n\0\0\0\x81",
 }
 
@@ -178,6 +182,11 @@ def test_dashes_and_none_are_categories_among_words(read):
         ("5.1,3.5,1.4,0.2,a\n4.9,3.0,1.4,0.2,b\n", ["V1", "V2", "V3", "V4", "V5"], 2),
         ("0,1,2\n0.5,0.1,0.7\n0.2,0.9,0.4\n", ["0", "1", "2"], 2),
         ("2020,2021,2022,2023,2024\n5,1,7,2,2\n2,9,4,4,1\n", [*map(str, range(2020, 2025))], 2),
+        ("7157,672,1956\n" + "0.5,1.25,3.5\n" * 12, ["7157", "672", "1956"], 12),
+        ("7157,672,1956\n" + "5,125,3\n" * 12, ["V1", "V2", "V3"], 13),
+        ("name,400,410\np,5,1\nq,2,9\n", ["400", "410"], 2),
+        (",2.5\n1.5,3\n0.5,4\n", ["V1", "V2"], 3),
+        ("# x,z\n1,2\n3,4\n", ["x", "z"], 2),
         ("red,big\nblue,big\nred,small\n", ["V1", "V2"], 3),
         ("colour,size\nblue,big\nred,big\n", ["colour", "size"], 2),
         ("price\n1,5\n2,25\n3\n", ["price"], 3),

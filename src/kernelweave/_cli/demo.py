@@ -1,11 +1,18 @@
 """``kernelweave demo``."""
 
+import textwrap
+
 import click
+
+_REPORT = "kernelweave-demo.html"
 
 
 @click.command()
 def demo() -> None:
-    """Learn which measurements tell tumours apart, on data that scikit-learn ships."""
+    """Learn which measurements tell tumours apart, on data that scikit-learn ships.
+
+    It ends by writing a report, kernelweave-demo.html, into the current folder.
+    """
     from sklearn.datasets import load_breast_cancer
     from sklearn.model_selection import train_test_split
 
@@ -24,3 +31,9 @@ def demo() -> None:
         model = kw.MKLClassifier(kernels).fit(X_train, y_train)
     show_model(model)
     print(f"\nHeld-out accuracy: {model.score(X_test, y_test):.1%} on {len(X_test)} tumours")
+    notice("", "Cross-validating it against simpler methods.")
+    study = kw.evaluate(model, X, y, cv=5)
+    for line in study.verdict.splitlines():
+        print(f"\n{textwrap.fill(line, 88)}")
+    study.write_report(_REPORT, title="Wisconsin breast cancer: malignant or benign?")
+    notice("", f"Wrote the report to {_REPORT}. Open it in a browser.")

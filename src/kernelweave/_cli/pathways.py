@@ -20,7 +20,8 @@ def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -
     if source.name is not None and source.name not in names:
         raise ValueError(f"There is no view {source.name!r}. {suggestion(source.name, names)}")
     shape = k.Linear if is_linear else k.Gaussian
-    kernels, is_matched = [], False
+    kernels: list[Any] = []
+    is_matched = False
     for name in names:
         view = data.X[name]
         if isinstance(view, pd.Series):

@@ -28,8 +28,8 @@ _SEQUENCE = re.compile(r"[A-Z*-]{8,}|[ACGTUNacgtun-]{8,}")
 _SEQUENCE_NAME = re.compile(r"(.* )?(seq|sequence|peptide|dna|rna)")
 _LONG_SEQUENCE = 25
 # 12 mg, 45%, $1,200, <0.01, (3.5) and 12-, but not the range 10-19 or the ID S12.
-_DECORATED = re.compile(r"[-<>≤≥~($€£¥ ]*\d[\d.,]*(?: *(?:[%)€£$‰-]|°.?)| +[^\W\d][^\s]{0,7})?")
-_JOINED_UNIT = re.compile(r"\d+[.,]\d+[^\W\d]\S{0,7}")
+_DECORATED = re.compile(r"[-<>≤≥~($€£¥' ]*\d[\d.,]*(?: *(?:[%)€£$‰'-]|°.?)| +[^\W\d][^\s]{0,7})?")
+_JOINED_UNIT = re.compile(r"\d+(?:[.,]\d+[^\W\d]\S{0,7}|[kcmµμn]?[gmlLs]|min|h|yrs?|lbs?|bp|kb)")
 _FEW_DOSES = 5
 # Within the estimators' own bounds, even on the training rows of a fold.
 _FEW_CATEGORIES = 20
@@ -99,6 +99,9 @@ class Column:
             return "boolean"
         if len(present) > _FEW_DOSES and self._share(_is_decorated) >= 0.5:
             return "numeric"
+        measured = sum(is_number(cell) and not cell.isdigit() for cell in present)
+        if measured > max(_FEW_DOSES, len(present) / 2):  # as where most are "below the limit"
+            return "numeric"
         varied = len(present) > min(_MOST_CATEGORIES, max(_FEW_CATEGORIES, total / 3))
         if self._share(_SEQUENCE.fullmatch) >= 0.9:
             is_long = self._share(lambda cell: len(cell) >= _LONG_SEQUENCE) >= 0.5
@@ -136,6 +139,7 @@ class Column:
                 cells = [c and (c if c in exact else nearest.get(_slip_key(c), c)) for c in cells]
         elif not isinstance(self.table.others.get(self.name), pd.Categorical):
             self._require_one_spelling(cells)
+            self._require_last_cell_whole(cells)
         levels = sorted({cell for cell in cells if cell})
         codes = {level: code for code, level in enumerate(levels)}
         recoded = np.array([codes.get(cell or "", -1) for cell in cells])[self.codes]
@@ -153,6 +157,20 @@ class Column:
                         f"different categories, pass --categorical {self.name!r}.",
                     )
 
+    def _require_last_cell_whole(self, cells: list[str | None]) -> None:
+        code = self.codes[-1]
+        if self.table.ends_abruptly and self.name == self.table.columns[-1] and cells[code]:
+            longer = (cell for cell in cells if cell and cell.startswith(self.cells[code]))
+            if (
+                self._counts[code] == 1
+                and (whole := max(longer, key=len, default="")) > self.cells[code]
+            ):
+                raise self._fault(
+                    code,
+                    f"and the file ends there, as if {whole!r} were cut short. Copy the file "
+                    "again or, if it is whole, end it with a line break.",
+                )
+
     def _why_no_number(self, code: int, value: float | None) -> str:
         cell = self.cells[code]
         if value is not None:
@@ -166,10 +184,10 @@ class Column:
             return "whose decimal mark is not that of the file's other numbers. Use one throughout."
         advice = "Write the number alone" if _is_decorated(cell) else "Correct or empty the cell"
         if code == 0 and not _is_decorated(cell):
-            top = (
-                "a row of units, remove it" if self.table.has_header else "a header, pass --header"
-            )
-            advice = f"If that is {top}; otherwise correct or empty the cell"
+            top = "a header, pass --header"
+            if self.table.has_header:
+                top = "there to give units or descriptions, remove it"
+            advice = f"If {self.table.place(0)} is {top}; otherwise correct or empty the cell"
         return (
             f"in a column of numbers. {advice}. If the column holds categories, pass "
             f"--categorical {self.name!r}; to leave it out, --ignore {self.name!r}."

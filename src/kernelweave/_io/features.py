@@ -11,7 +11,7 @@ from scipy import sparse
 
 from kernelweave._io.columns import Column
 from kernelweave._io.faults import FileError, require_size
-from kernelweave._io.identifiers import id_named, might_be_ids
+from kernelweave._io.identifiers import id_named, might_be_ids, row_counters
 from kernelweave._io.joining import ABSENT, Joined
 from kernelweave._io.table import Table
 from kernelweave._io.targets import plain_numbers
@@ -105,10 +105,11 @@ def sort_features(
 def _notes(table: Table, kept: list[str], unfit: Mapping[str, str]) -> Iterator[str]:
     for reason in dict.fromkeys(unfit.values()):
         yield f"left out {listed([name for name in unfit if unfit[name] == reason])}: {reason}"
-    if kept[:1] == table.columns[:1] and table.ids is None and might_be_ids(table):
+    first = table.columns[:1] if table.ids is None and might_be_ids(table) else []
+    for name in [name for name in dict.fromkeys([*first, *row_counters(table)]) if name in kept]:
         yield (
-            f"{kept[0]!r} has a different whole number in each row and is used as a feature; if "
-            f"it holds IDs, pass --id {kept[0]!r}"
+            f"{name!r} has a different whole number in each row and is used as a feature; if it "
+            f"holds IDs, pass {'--id' if table.ids is None else '--ignore'} {name!r}"
         )
 
 

@@ -14,11 +14,12 @@ from kernelweave._io.table import Table
 
 _SURE_NAME = re.compile(r"id|(sample|row|record|instance|specimen)[ .-]?(id|names?|number|no\.?)")
 _UNNAMED = re.compile(r"|unnamed: 0|\.\.\.1")
-_LIKELY_NAME = re.compile(
-    r"#? ?(sample|subject|patient|participant|case|cell|barcode|name|index|row|no\.?|identifier)s?"
+_LIKELY_NAME = re.compile(r"(case|cell|barcode|name|index|row|no\.?|identifier)s?")
+_KIND_OF_ID = re.compile(
+    r"(?i:.*[\s_.-]id|(sample|subject|patient|participant|donor)(id)?|(case|cell)id)|.*[a-z]I[Dd]"
 )
-_ENDS_IN_ID = re.compile(r"(?i:.*[\s_.-]id|(subject|patient|participant|case|cell)id)|.*[a-z]I[Dd]")
-_HINT = re.compile(r"id|name|n(umber|o\.?)$|\.\.\.", re.IGNORECASE)
+_HINT = re.compile(r"id|name|n(umber|o\.?)$|\.\.\.|^[spd][a-z]{4,10}$", re.IGNORECASE)
+_FEW_SHARED = 3
 _ENOUGH_ROWS = 10
 # Ranks of the evidence that a column holds IDs. The last counts only if another file agrees.
 _SHARED, _SURE, _LIKELY, _DISTINCT, _FAINT = range(5)
@@ -27,8 +28,8 @@ _SHARED, _SURE, _LIKELY, _DISTINCT, _FAINT = range(5)
 def is_id_name(column: str) -> bool:
     """Whether a column's name alone shows that it holds IDs of some kind."""
     key = name_key(column)
-    return any(p.fullmatch(key) for p in (_SURE_NAME, _UNNAMED)) or bool(
-        _ENDS_IN_ID.fullmatch(column)
+    return bool(
+        _SURE_NAME.fullmatch(key) or _UNNAMED.fullmatch(key) or _KIND_OF_ID.fullmatch(column)
     )
 
 
@@ -51,8 +52,44 @@ def find_id_columns(
             if own is not None and table.file != other.file and _agree(table, own, other, name):
                 # What two files have in common is what joins them, but row numbers come last.
                 ranks[table][own] = _SHARED if own else _DISTINCT
+    chosen = _best(ranks)
+    for table, other in product([table for table in open_tables if table not in chosen], tables):
+        if table.has_header and other.has_header and table.file != other.file:
+            for name in _keys_in_common(table, other, chosen.get(other)):
+                if name not in spoken_for[table] and name not in spoken_for[other]:
+                    ranks[table][name] = _LIKELY
+    return _best(ranks)
+
+
+def _best(ranks: dict[Table, dict[str, int]]) -> dict[Table, str]:
     best = {table: min(names, key=names.__getitem__) for table, names in ranks.items() if names}
     return {table: name for table, name in best.items() if ranks[table][name] < _FAINT}
+
+
+def _keys_in_common(table: Table, other: Table, others_id: str | None) -> list[str]:
+    """Columns of both tables which show that their rows must not be matched by position."""
+    if others_id is not None:
+        return [others_id] if others_id in table.positions else []
+    names = sorted(table.positions.keys() & other.positions.keys())
+    has_labels = table.annotates or other.annotates
+    return [
+        name
+        for name in (names if has_labels or len(names) <= _FEW_SHARED else [])
+        if all(_could_hold_ids(t, name) and _distinct_share(t, name) == 1 for t in (table, other))
+        and not read_ids(table, name).equals(read_ids(other, name))
+        and (has_labels or _agree(table, name, other, name))
+    ]
+
+
+def row_counters(table: Table) -> list[str]:
+    """The columns that just number the rows."""
+    if len(table) < 2 * _ENOUGH_ROWS or not isinstance(table.numbers, np.ndarray):
+        return []
+    likely = np.flatnonzero(
+        np.isin(table.numbers[0], (0, 1)) & (table.numbers[-1] >= len(table) - 1)
+    )
+    counts = table.numbers[1:, likely] == table.numbers[:-1, likely] + 1
+    return [table.columns[at] for at in likely[counts.all(axis=0)]]
 
 
 def might_be_ids(table: Table) -> bool:
@@ -92,8 +129,10 @@ def _could_hold_ids(table: Table, name: str) -> bool:
         return True
     values = table.values(name)
     present = values[~np.isnan(values)]
-    is_indicator = len(table) > 2 and np.isin(present, (0, 1)).all()
-    return len(present) > 0 and not is_indicator and bool((present == np.round(present)).all())
+    if not len(present) or (present != np.round(present)).any():
+        return False
+    # The counts of a word such as "patient" are mostly zeros and ones.
+    return len(present) <= 4 or np.isin(present, (0, 1)).mean() <= 0.5
 
 
 def _distinct_share(table: Table, name: str) -> float:

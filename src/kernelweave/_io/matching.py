@@ -42,7 +42,7 @@ def read_for_model(
 ) -> tuple[Any, pd.Index, list[str]]:
     """X for the model, the samples' index, and notes. ``recipe`` is that of its training files."""
     views = [_wanted(view, recipe) for view in layout.views]
-    expected = (name for view in views if not view.is_positional for name in view.columns)
+    expected = (name for view in views if view.layout.columns for name in view.columns)
     own, labels = request.load([*expected, *recipe.get("target", ())])
     tables, picks = _match(views, [*own, *labels])
     roles = Roles(sorted(tables, key=lambda table: table.annotates))

@@ -40,6 +40,8 @@ class Table:
     is_kernel: bool = False
     #: Whether columns beyond the last are zeros that the format leaves out.
     open_ended: bool = False
+    #: Whether the text has no line break after its last cell.
+    ends_abruptly: bool = False
     decimal: str | None = "."
     #: Where rows are in the file: the word for it, and each row's number.
     places: tuple[str, Sequence[int]] | None = None

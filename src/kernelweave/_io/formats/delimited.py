@@ -30,7 +30,9 @@ def read(source: Source) -> list[Table]:
     encoding = source.decoded[1]
     notes = [] if encoding.startswith("utf") else [f"read as {encoding} text (see --encoding)"]
     # Semicolons are the custom where 1.234 is a thousand and more.
-    return [grid_table(source, grid, notes, None if separator == ";" else ".")]
+    table = grid_table(source, grid, notes, None if separator == ";" else ".")
+    table.ends_abruptly = source.text[-1].isalnum()
+    return [table]
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:

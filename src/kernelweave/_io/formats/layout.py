@@ -4,22 +4,19 @@ import re
 from bisect import bisect
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from kernelweave._io.cells import decimal_mark, is_missing, is_number, name_key, number, tidy
+from kernelweave._io.cells import decimal_mark, is_number, name_key, tidy
 from kernelweave._io.faults import FileError, require_size
 from kernelweave._io.formats.grid import JOINT, Grid
+from kernelweave._io.formats.header import find_top
 from kernelweave._io.source import Source
 from kernelweave._io.table import Table, numbered
 from kernelweave._wording import counted
 
-# The layout is judged from the top left corner, so its cost does not grow with the table.
-_HEAD_ROWS = 60
-_HEAD_COLUMNS = 200
+_TOTALLED_COLUMNS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_LONG_SEQUENCE = re.compile(r"[A-Z]{20,}|[acgtun]{20,}")
 
 
 def grid_table(source: Source, grid: Grid, notes: list[str], default_mark: str | None) -> Table:
@@ -41,8 +38,7 @@ def grid_table(source: Source, grid: Grid, notes: list[str], default_mark: str |
 
 def _split(source: Source, grid: Grid, notes: list[str]) -> tuple[list[str] | None, Grid]:
     """The header, if there is one, and the rows of data, all of one width."""
-    head = [[tidy(cell) for cell in _corner(row)] for row in grid.rows[:_HEAD_ROWS]]
-    top, has_header = _find_top(source, head)
+    top, has_header = find_top(source, grid)
     if top:
         notes.append(f"skipped the title above {grid.place(top)}")
     header = [tidy(cell) for cell in grid.cells(top)] if has_header else None
@@ -50,106 +46,16 @@ def _split(source: Source, grid: Grid, notes: list[str]) -> tuple[list[str] | No
     body = replace(grid, rows=grid.rows[start:], lines=grid.lines[start:])
     if not body.rows:
         raise FileError(f"{source.origin} has a header and no rows of data.")
+    if has_header and grid.rows[top].count(JOINT) and grid.rows[top] in body.rows:
+        place = body.place(body.rows.index(grid.rows[top]))
+        raise FileError(f"{source.origin}, {place}, repeats the header. Remove it.")
     width = _even_out(source.origin, body, header)
     require_size(source.origin, len(body.rows), width)
     if header is not None:
+        header[0] = header[0].removeprefix("# ")  # as NumPy writes it
         # R leaves out the name of its column of row names.
         header = header[:width] if len(header) >= width else ["", *header]
     return header, body
-
-
-def _corner(row: str) -> list[str]:
-    return row.split(JOINT, _HEAD_COLUMNS)[:_HEAD_COLUMNS]
-
-
-def _find_top(source: Source, head: list[list[str]]) -> tuple[int, bool]:
-    """The row where the table starts, and whether that is a header."""
-    width = Counter(map(len, reversed(head))).most_common(1)[0][0]
-    first = 0
-    while first < len(head) - 1 and _is_title(head[first], width, head[first + 1 :]):
-        first += 1
-    if source.header is not None:
-        return first, source.header
-    numeric = _numeric_columns(head[first + 1 :], width)
-    start = first
-    while start < min(len(head), first + 30) and _is_above_data(head[start], numeric, width):
-        start += 1
-    if start == first:
-        return first, _heads_columns(source, head[first:], numeric)
-    # The first cell does not count, as the IDs often have no heading.
-    return max(range(first, start), key=lambda at: len(set(head[at][1 - width :]) - {""})), True
-
-
-def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
-    """Whether a row is a comment, or a few words above something fuller."""
-    filled = [cell for cell in row if cell]
-    if len(row) < width - 1:
-        is_brief = len(filled) <= max(2, width // 2) and not all(map(is_number, filled))
-        return row[0].startswith("#") or is_brief
-    if row[0].startswith(("#", "```")) and len(row) != width:
-        return True
-    if len(filled) > 1 or is_number(filled[0] if filled else "0") or not row[0]:
-        return False
-    # One word above two columns is R's header, unless a header follows.
-    numeric = _numeric_columns(below[1:], width)
-    return width > 2 or (width == 2 and (len(row) == 2 or _is_above_data(below[0], numeric, 2)))
-
-
-def _numeric_columns(rows: list[list[str]], width: int) -> list[int]:
-    """The columns in which most cells that hold anything are numbers."""
-    rows = [row for row in rows[len(rows) // 2 :] if len(row) == width]
-    columns = ([cell for cell in column if not is_missing(cell)] for column in zip(*rows))  # noqa: B905
-    return [at for at, cells in enumerate(columns) if 2 * sum(map(is_number, cells)) > len(cells)]
-
-
-def _is_word(cell: str) -> bool:
-    return not is_number(cell) and number(cell, ".") is None
-
-
-def _is_above_data(row: list[str], numeric: list[int], width: int) -> bool:
-    """Whether a row has words where the data has numbers, or hardly anything at all."""
-    row = [""] * (width - len(row)) + row if len(row) == width - 1 else row
-    cells = [row[at] for at in numeric if at < len(row)]
-    words = sum(map(_is_word, cells))
-    return words > 0 and words >= sum(map(is_number, cells))
-
-
-def _heads_columns(source: Source, rows: list[list[str]], numeric: list[int]) -> bool:
-    """Whether a first row that could pass for data is the header."""
-    row, below = rows[0], rows[1:]
-    expected = frozenset() if source.transpose else source.expected
-    if any(name_key(cell) in expected for cell in row if not is_number(cell)):
-        return True
-    if len(row) > 3 and 2 * len(set(row) & expected) > len(row):
-        return True
-    if not below:
-        return False
-    if (
-        len(row) == len(below[0]) - 1
-        and len(row) == len(below[-1]) - 1
-        and any(r[-1] for r in below)
-    ):
-        return True
-    if not row[0] and all(other[0] for other in below) and len({r[0] for r in below}) == len(below):
-        return True
-    if numeric:
-        return _counts_columns(row, numeric) and not _counts_columns(below[0], numeric)
-    repeated = sum(
-        any(other[at : at + 1] == [cell] for other in below) for at, cell in enumerate(row)
-    )
-    return not repeated and not any(map(_LONG_SEQUENCE.fullmatch, row))
-
-
-def _counts_columns(row: list[str], numeric: list[int]) -> bool:
-    """Whether a row's numbers run like column numbers, years or wavelengths."""
-    cells = [row[at] for at in numeric if at < len(row) and is_number(row[at])]
-    steps = [
-        b - a for a, b in pairwise(float(number(c.replace(",", "."), ".") or 0) for c in cells)
-    ]
-    if not steps or not (min(steps) > 0 or max(steps) < 0):
-        return False
-    counts_up = set(steps) == {1} and ((cells[0] == "0" and len(steps) >= 2) or len(steps) >= 4)
-    return counts_up or len(steps) >= 9
 
 
 def _even_out(origin: str, body: Grid, header: list[str] | None) -> int:
@@ -159,7 +65,7 @@ def _even_out(origin: str, body: Grid, header: list[str] | None) -> int:
     if header is None:
         width = min(used, Counter(widths).most_common(1)[0][0])
     else:
-        width = max(at for at, name in enumerate([*header[:0], "x", *header[1:]]) if name) + 1
+        width = max(at for at, name in enumerate(["IDs", *header[1:]]) if name) + 1
         if min(widths) > width:  # a header without a name for its first or last columns
             width = max(width, min(used, max(len(header), width + 1)))
     for at, found in enumerate(widths):
@@ -209,7 +115,7 @@ def _ends_in_totals(body: Grid, numbers: np.ndarray) -> bool:
     if _TOTAL.fullmatch(label):
         return not any(tidy(row.partition(JOINT)[0]) == label for row in body.rows[:-1])
     # In any language, totals are the sums of the columns above them.
-    corner = numbers[:, :_HEAD_COLUMNS]
+    corner = numbers[:, :_TOTALLED_COLUMNS]
     corner = corner[:, ~np.isinf(corner).any(axis=0) & ~np.isnan(corner[-1])]
     with np.errstate(all="ignore"):
         adds_up = np.isclose(np.nansum(corner[:-1], axis=0), corner[-1], rtol=1e-6, atol=0)
