@@ -119,6 +119,9 @@ class Ball(Curved):
         # Below p = 2 the curvature is infinite at 0, where a weight could then never leave.
         return weights ** (self.p - 1), (self.p - 1) * np.maximum(weights, 1e-6) ** (self.p - 2)
 
+    def distance(self, weights: Vector, new: Vector) -> float:
+        return float(self._pull(weights) @ (weights - new))
+
     def _pull(self, weights: Vector) -> Vector:
         # Near p = 1 this is an entropy, under which a weight of zero could never come back.
         return np.maximum(weights, 1e-12) ** (self.p - 1) / min(self.p - 1, 1.0)

@@ -7,7 +7,7 @@ import numpy as np
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 
 #: A sparse penalty starts from this many kernels, and may admit at least as many at each step.
-_BATCH = 20
+_BATCH = 50
 
 
 class Penalty(ABC):
@@ -31,6 +31,10 @@ class Penalty(ABC):
         ``damping`` is relative to slope·weights, and draws the result towards ``weights``.
         """
 
+    def distance(self, weights: Vector, new: Vector) -> float:
+        """What a step costs for each unit of damping, relative to slope·weights."""
+        return float(np.square(new - weights).sum())
+
     def start(self, alignments: Vector, informative: Mask) -> Vector:
         """Equal weights on all informative kernels or, if sparse, on those that align best."""
         weights = informative.astype(float)
@@ -38,11 +42,11 @@ class Penalty(ABC):
             weights[np.argsort(np.where(informative, -alignments, np.inf))[_BATCH:]] = 0.0
         return self.rescale(weights)
 
-    def working_set(self, weights: Vector, forms: Vector, most_new: int = _BATCH) -> Indices:
-        """The kernels in use, and the worst violators: as many again, or ``most_new``."""
+    def working_set(self, weights: Vector, forms: Vector) -> Indices:
+        """The kernels in use, and the worst violators: as many again, or a batch."""
         is_working = weights > 0
         idle = np.flatnonzero(~is_working & (forms > self._entry_level(weights, forms)))
-        room = max(most_new, int(is_working.sum())) if self.is_sparse else len(idle)
+        room = max(_BATCH, int(is_working.sum())) if self.is_sparse else len(idle)
         is_working[idle if len(idle) <= room else idle[np.argsort(-forms[idle])[:room]]] = True
         return is_working.nonzero()[0]
 

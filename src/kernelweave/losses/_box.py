@@ -154,7 +154,7 @@ class BoxProblem(Problem):
             gap = energy + self.loss_value(scores)[0] - value
             if gap <= min(effort.slack, _ROUGH * abs(value)) or effort.is_late:
                 break
-            smoothing = smoothing.recentred(a, shrink=True)
+            smoothing = smoothing.recentred(a, 0.2)
         return Solution(a, scores, value)
 
 

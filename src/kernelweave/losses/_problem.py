@@ -26,10 +26,10 @@ class Smoothing:
     """
 
     centre: Matrix
-    level: float = 1.0
+    level: float = 0.5
 
-    def recentred(self, centre: Matrix, shrink: bool) -> "Smoothing":
-        return Smoothing(centre, max(self.level * (0.2 if shrink else 1.0), 1e-12))
+    def recentred(self, centre: Matrix, factor: float) -> "Smoothing":
+        return Smoothing(centre, max(self.level * factor, 1e-12))
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from kernelweave._numerics.cholesky import square_root
 from kernelweave._penalties.penalty import Penalty
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave.losses._problem import Smoothing, Solution
-from kernelweave.solvers._run import Outcome, Point, Run, Start
+from kernelweave.solvers._run import Bounds, Outcome, Point, Run, Start
 from kernelweave.solvers._solver import Solver
 
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
+_SHRINKAGE = 0.05
 #: How many violators each pass over a streamed bank brings in.
 _STREAMED_BATCH = 500
 
@@ -54,7 +55,8 @@ class Newton(Solver):
 def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
     a = run.problem.start(start.coefficients)
     smoothing = Smoothing(a) if run.problem.has_kinks else None
-    point, damping = run.solve(_first_weights(run, penalty, start)[0], a, smoothing), 0.1
+    point = run.solve(_first_weights(run, penalty, start)[0], a, smoothing)
+    damping = 1.0 if penalty.is_sparse else 0.01
     while True:
         bounds = run.certify(point.weights, point.solution)
         if run.is_over(
@@ -65,20 +67,29 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
             patience=_PATIENCE,
         ):
             return run.outcome()
-        # Moving the centre early saves iterations, but only finishing each smoothed problem,
-        # precisely, is sure to converge. So setbacks make the run more careful.
-        care = 10.0 ** np.clip(run.setbacks - 2, 0, 6)
-        run.effort = run.effort.within(run.effort.slack / care)
-        inner_gap = bounds.upper - bounds.lower - bounds.weight_gap
-        inner_dominates, forms = inner_gap > bounds.weight_gap, bounds.forms
-        if inner_dominates or (care == 1 and 10 * inner_gap > bounds.weight_gap):
+        working = penalty.working_set(point.weights, bounds.forms)
+        forms = bounds.forms[working]
+        if _inner_problem_lags(run, bounds):
             a = point.solution.coefficients
-            smoothing = smoothing and smoothing.recentred(a, shrink=inner_dominates)
+            smoothing = smoothing and smoothing.recentred(a, _SHRINKAGE)
             point = run.solve(point, a, smoothing)
-            if inner_dominates:
+            forms = np.maximum(run.bank.quadratic_forms(point.solution.coefficients, working), 0.0)
+            weight_gap = (penalty.support(forms) - forms @ point.weights[working]) / 2
+            if weight_gap <= run.limits.tol * abs(bounds.upper) / 2:
                 continue
-            forms = run.forms(point.solution.coefficients)
-        point, damping = _descend(run, penalty, point, forms, smoothing, damping)
+        point, damping = _descend(run, penalty, point, working, forms / 2, smoothing, damping)
+
+
+def _inner_problem_lags(run: Run, bounds: Bounds) -> bool:
+    """Whether the smoothing, or a rough inner solution, holds up the gap.
+
+    Moving the centre early saves iterations, but only finishing each smoothed problem, and
+    precisely, is sure to converge. So setbacks make the run stricter on both counts.
+    """
+    care = 10.0 ** min(max(run.setbacks - 2, 0), 6)
+    run.effort = run.effort.within(run.effort.slack / care)
+    inner_gap = bounds.upper - bounds.lower - bounds.weight_gap
+    return (5 if care == 1 else 1) * inner_gap > bounds.weight_gap
 
 
 def _first_weights(run: Run, penalty: Penalty, start: Start) -> tuple[Vector, Vector | None]:
@@ -93,30 +104,33 @@ def _descend(
     run: Run,
     penalty: Penalty,
     point: Point,
-    forms: Vector,
+    working: Indices,
+    slope: Vector,
     smoothing: Smoothing | None,
     damping: float,
 ) -> tuple[Point, float]:
     """Take the first damped step that lowers J, and adapt the damping to how well it did."""
-    working = penalty.working_set(point.weights, forms)
     root = _hessian_root(run, point, working, smoothing)
-    current, slope, value = point.weights[working], forms[working] / 2, point.solution.value
+    current, value = point.weights[working], point.solution.value
+    noise = 1e-13 * abs(value)
     for _ in range(_MOST_TRIALS):
         weights = np.zeros(run.bank.size)
-        weights[working] = penalty.step(current, slope, root, damping)
-        step = weights[working] - current
-        predicted = slope @ step - np.square(root @ step).sum() / 2
-        noise = 1e-13 * abs(value)
+        weights[working] = new = penalty.step(current, slope, root, damping)
+        predicted = slope @ (new - current) - np.square(root @ (new - current)).sum() / 2
+        needed = 0.0
         if predicted > -noise:
             trial = run.solve(weights, point.solution.coefficients, smoothing)
             decrease = value - trial.solution.value
-            if predicted < noise or decrease > 0.75 * predicted:
+            if predicted < noise:
                 return trial, max(0.1 * damping, 1e-12)
+            # Half of the damping under which the model would have foretold this decrease.
+            cost = penalty.distance(current, new) * (slope @ current)
+            needed = (predicted - decrease) / (2 * cost) if cost > 0 and decrease < 0.75 * predicted else 0.0
             if decrease > 1e-3 * predicted:
-                return trial, damping * (0.5 if decrease > 0.3 * predicted else 2.0)
+                return trial, max(needed, 0.1 * damping, 1e-12)
         if run.effort.is_late or damping >= 1e14:
             break
-        damping = max(10 * damping, 1e-3)
+        damping = max(needed, 4 * damping, 1e-6)
     # The last inner solution was too rough to compare with.
     return run.solve(point, point.solution.coefficients, smoothing), 0.1
 
