@@ -42,7 +42,9 @@ class Bank:
     @classmethod
     def of(cls, kernels: Sequence[Kernel], samples: Samples, resources: Resources) -> "Bank":
         """Store bound kernels, unscaled."""
-        parts = tuple(Planner(kernels, samples, resources).parts())
+        planner = Planner(kernels, samples, resources)
+        parts = tuple(planner.parts())
+        resources = replace(resources, taken=resources.taken + planner.n_values)
         return cls(kernels, samples, resources, parts, np.ones(len(kernels)))
 
     def normalized(self, normalize: str | None, sample_weight: Vector) -> "Bank":
@@ -106,6 +108,14 @@ class Bank:
         for store, own, places in self._split(kernels):
             forms[places] = store.quadratic_forms(own, coefficients)
         return forms * scales
+
+    def screened_forms(self, a: Matrix, levels: Vector) -> Vector:
+        """The same for all kernels, where one below its level may be any upper bound below it."""
+        coefficients, forms = Coefficients.of(a), np.empty(self.size)
+        levels = levels / np.where(self.informative, self.scales, 1e-100)
+        for store, own, places in self._split(None):
+            forms[places] = store.screened_forms(own, coefficients, levels[places])
+        return forms * self.scales
 
     def covariate_form(self, a: Matrix) -> float:
         """The same for the covariates' kernel."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelweave._banks.loops import mirror
+from kernelweave._banks.loops import gather_square, mirror
 from kernelweave._banks.resources import Resources
 from kernelweave._banks.store import Coefficients, Store
 from kernelweave._banks.systems import CholeskySystem, IterativeSystem, SpanSystem, System
@@ -15,8 +15,9 @@ from kernelweave._typing import Indices, Matrix, Vector
 
 #: Evaluating one kernel's entry takes about as long as this many rows of a factor do.
 _RANK_OF_DENSE = 40
-#: Forming the whole matrix is quicker than the calls that avoid it, up to this many operations.
-_SMALL_WORK = 25_000_000
+#: Forming the whole matrix is quicker than the calls that avoid it, up to this many operations
+#: or rows.
+_SMALL_WORK, _SMALL_ROWS = 25_000_000, 160
 #: From this many rows, working in the span of thin factors beats working on the samples.
 _LEAST_ROWS_FOR_SPAN = 4000
 
@@ -47,10 +48,11 @@ class Combined:
         n_dense = sum(len(s.kernels) for s in summands if s.store.ranks is None)
         self._rank = int(sum(ranks)) + (0 if covariates is None else len(covariates))
         self._n_dense = n_dense
-        # The last block, since the next one that is asked for is usually part of it.
+        # The last block, since the next one that is asked for usually overlaps it.
         self._rows, self._block = all_rows[:0], np.empty((0, 0))
         self._system: tuple[Indices, Vector, System] | None = None
-        if (self._rank + _RANK_OF_DENSE * n_dense) * len(all_rows) ** 2 <= _SMALL_WORK:
+        work = (self._rank + _RANK_OF_DENSE * n_dense) * len(all_rows) ** 2
+        if work <= _SMALL_WORK or len(all_rows) <= _SMALL_ROWS:
             self.expect_reuse()
 
     @property
@@ -79,26 +81,36 @@ class Combined:
 
     def block(self, rows: Indices) -> Matrix:
         """The square block on some rows, which are in increasing order."""
-        if len(rows) <= len(self._rows):
-            places = np.searchsorted(self._rows, rows)
-            if (self._rows.take(places, mode="clip") == rows).all():
-                is_same = len(rows) == len(self._rows)
-                return self._block if is_same else self._block.take(places, 0).take(places, 1)
-        self._rows, self._block = rows[:0], np.empty((0, 0))
-        self._rows, self._block = rows, self._form(rows)
-        return self._block
+        if self.is_whole:
+            return self._block if len(rows) == len(self._rows) else gather_square(self._block, rows)
+        places = np.minimum(self._rows.searchsorted(rows), max(len(self._rows) - 1, 0))
+        new = np.flatnonzero(self._rows[places] != rows) if len(self._rows) else places
+        if not len(new):
+            return (
+                self._block if len(rows) == len(self._rows) else gather_square(self._block, places)
+            )
+        if 3 * len(new) > len(rows):
+            self._rows, self._block = rows[:0], np.empty((0, 0))
+            block = self._form(rows)
+        else:
+            block, strip = gather_square(self._block, places), self._form(rows[new], rows)
+            block[new], block[:, new] = strip, strip.T
+        self._rows, self._block = rows, block
+        return block
 
     def __matmul__(self, a: Matrix) -> Matrix:
         """K(d) a, for a vector or a matrix."""
         if self.is_whole:
             return self._block @ a
-        columns = a.reshape(len(a), -1)
-        coefficients, out = Coefficients.of(columns), np.zeros(columns.shape[::-1])
+        return self._product(a.reshape(len(a), -1), self._all_rows).reshape(a.shape)
+
+    def _product(self, a: Matrix, rows: Indices) -> Matrix:
+        coefficients, out = Coefficients.of(a), np.zeros((a.shape[1], len(rows)))
         for store, kernels, weights in self._summands if len(coefficients.support) else ():
-            out += store.product(kernels, weights, coefficients, self._all_rows)
+            out += store.product(kernels, weights, coefficients, rows)
         if self._covariates is not None:
-            out += (self._covariates @ columns).T @ self._covariates
-        return out.T.reshape(a.shape)
+            out += (self._covariates @ a).T @ self._covariates[:, rows]
+        return out.T
 
     def system(self, rows: Indices, shift: Vector) -> System:
         """A solver for the block on some rows with ``shift`` added to its diagonal."""
@@ -120,7 +132,7 @@ class Combined:
         def multiply(x: Matrix) -> Matrix:
             full = np.zeros((len(self._all_rows), x.shape[1]))
             full[rows] = x
-            return (self @ full)[rows]
+            return self._product(full, rows)
 
         return IterativeSystem(multiply, shift, self.resources.work_values // len(rows))
 
@@ -135,12 +147,14 @@ class Combined:
             pieces.append(self._covariates[:, rows])
         return pieces[0] if len(pieces) == 1 else np.vstack(pieces)
 
-    def _form(self, rows: Indices) -> Matrix:
+    def _form(self, rows: Indices, columns: Indices | None = None) -> Matrix:
+        across = rows if columns is None else columns
         if self._covariates is None:
-            block = np.zeros((len(rows), len(rows)))
+            block = np.zeros((len(rows), len(across)))
         else:
-            block = self._covariates[:, rows].T @ self._covariates[:, rows]
+            block = self._covariates[:, rows].T @ self._covariates[:, across]
         for store, kernels, weights in self._summands:
-            store.add_lower(kernels, weights, rows, block)
-        mirror(block)
+            store.add_block(kernels, weights, rows, columns, block)
+        if columns is None:
+            mirror(block)
         return block

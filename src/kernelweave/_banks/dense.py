@@ -1,6 +1,7 @@
 """Kernels of full rank, evaluated a tile at a time from their bases."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from kernelweave._typing import Indices, Matrix, Vector
 _HEIGHT, _WIDTH = 256, 1024
 #: From this many problems, forming a tile for BLAS beats multiplying row by row.
 _MANY_PROBLEMS = 6
-_WHOLE_ROWS = 1 << 40
+#: With fewer kernels than this, a second pass over their bases costs more than it saves.
+_WORTH_SCREENING = 6
+_WHOLE_ROWS, _ONE, _NOTHING = 1 << 40, np.ones(1), np.empty((0, 0))
 
 
 class DenseStore(Store):
@@ -27,10 +30,21 @@ class DenseStore(Store):
         self._resources = resources
 
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
-        return self._reduce(kernels, a.support, lambda r, c: a.values[:, r].T @ a.values[:, c])
+        return self._reduce(kernels, a.support, partial(_outer, a.values))[0]
+
+    def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
+        forms, idle = np.full(len(kernels), np.inf), np.flatnonzero(levels > 0)
+        is_exact = np.zeros(len(kernels), dtype=bool)
+        if len(idle) >= _WORTH_SCREENING:
+            outer = partial(_outer, a.values)
+            rough, errors = self._reduce(kernels[idle], a.support, outer, rough=True)
+            forms[idle], is_exact[idle] = rough + errors, errors == 0
+        if len(unsure := np.flatnonzero((forms >= levels) & ~is_exact)):
+            forms[unsure] = self.quadratic_forms(kernels[unsure], a)
+        return forms
 
     def inner_products(self, kernels: Indices, rows: Indices, matrix: Matrix) -> Vector:
-        return self._reduce(kernels, rows, lambda r, c: matrix[r, c].copy())
+        return self._reduce(kernels, rows, lambda r, c: np.ascontiguousarray(matrix[r, c]))[0]
 
     def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
         traces, rows = np.empty(len(kernels)), sample_weight.nonzero()[0]
@@ -50,73 +64,65 @@ class DenseStore(Store):
             own, target = formulas[batch.part], out[batch.part, :, r]
             if n_problems < _MANY_PROBLEMS:
                 sums = np.zeros((len(own) * n_problems, len(tile.rows)))
-                loops.sweep(loops.APPLY, tile, batch.bases, own, values, _WHOLE_ROWS, sums)
+                loops.sweep(loops.APPLY, tile, batch.bases, own, _ONE, values, _WHOLE_ROWS, sums)
                 target += sums.reshape(target.shape)
                 return
             for k in range(len(own)):
-                block = _combine(tile, batch.bases[k : k + 1], own[k : k + 1], np.ones(1))
-                target[k] += values @ block.T
+                target[k] += values @ _combine(tile, batch.bases[k : k + 1], own[k : k + 1], _ONE).T
 
         self._visit(kernels, rows, a.support, visit)
         return out
 
     def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
-        out = np.zeros((len(a.values), len(rows)))
+        out, formulas = np.zeros((len(a.values), len(rows))), self._formulas[kernels]
 
-        def use(block: Matrix, r: slice, c: slice) -> None:
-            out[:, r] += a.values[:, c] @ block.T
+        def visit(batch: Batch, r: slice, c: slice) -> None:
+            own = batch.tile(r, c), batch.bases, formulas[batch.part], weights[batch.part]
+            if len(out) >= _MANY_PROBLEMS:
+                out[:, c] += a.values[:, r] @ _combine(*own)
+                return
+            sums, values = np.zeros(out[:, c].shape), np.ascontiguousarray(a.values[:, r])
+            loops.sweep(loops.SPREAD, *own, values, _WHOLE_ROWS, sums)
+            out[:, c] += sums
 
-        self._visit_combined(kernels, weights, rows, a.support, use)
+        # The support gives the tiles their rows, so that a stored base is read in long runs.
+        self._visit(kernels, a.support, rows, visit, transposed=True)
         return out
-
-    def add_lower(self, kernels: Indices, weights: Vector, rows: Indices, out: Matrix) -> None:
-        self.add_block(kernels, weights, rows, None, out)
 
     def add_block(
         self, kernels: Indices, weights: Vector, rows: Indices, columns: Indices | None, out: Matrix
-    ) -> None:
-        """Add K(d) between rows and columns to ``out``; without columns, its lower triangle."""
-
-        def use(block: Matrix, r: slice, c: slice) -> None:
-            out[r, c] += block
-
-        self._visit_combined(kernels, weights, rows, columns, use)
-
-    def _reduce(
-        self, kernels: Indices, rows: Indices, part_of: Callable[[slice, slice], Matrix]
-    ) -> Vector:
-        """⟨K_m, B⟩ from the lower triangle, given a function that makes copies of B's tiles."""
-        formulas = self._formulas[kernels]
-        # A row for each strip keeps the sum independent of the order in which threads end.
-        sums = np.zeros((-(-len(rows) // _HEIGHT), len(kernels)))
-
-        def visit(batch: Batch, r: slice, c: slice) -> None:
-            B, diagonal = part_of(r, c), r.start - c.start
-            if diagonal < B.shape[1]:
-                B.ravel()[diagonal :: B.shape[1] + 1] *= 0.5
-            out = sums[r.start // _HEIGHT, batch.part][None]
-            own = formulas[batch.part]
-            loops.sweep(loops.REDUCE, batch.tile(r, c), batch.bases, own, B, diagonal, out)
-
-        self._visit(kernels, rows, None, visit)
-        return 2 * sums.sum(axis=0)
-
-    def _visit_combined(
-        self,
-        kernels: Indices,
-        weights: Vector,
-        rows: Indices,
-        columns: Indices | None,
-        use: Callable[[Matrix, slice, slice], None],
     ) -> None:
         formulas = self._formulas[kernels]
 
         def visit(batch: Batch, r: slice, c: slice) -> None:
             diagonal = r.start - c.start if columns is None else _WHOLE_ROWS
-            own = formulas[batch.part], weights[batch.part]
-            use(_combine(batch.tile(r, c), batch.bases, *own, diagonal), r, c)
+            own = batch.tile(r, c), batch.bases, formulas[batch.part], weights[batch.part]
+            if c.start == 0:
+                loops.sweep(loops.COMBINE, *own, _NOTHING, diagonal, out[r])
+            else:
+                out[r, c] += _combine(*own, diagonal)
 
         self._visit(kernels, rows, columns, visit)
+
+    def _reduce(
+        self,
+        kernels: Indices,
+        rows: Indices,
+        tile_of: Callable[[slice, slice], Matrix],
+        rough: bool = False,
+    ) -> Matrix:
+        """⟨K_m, B⟩ and a bound on its error, given a function for the symmetric B's tiles."""
+        formulas = self._formulas[kernels]
+        # Summing each strip apart keeps the result independent of the order in which threads end.
+        sums = np.zeros((-(-len(rows) // _HEIGHT), 2, len(kernels)))
+
+        def visit(batch: Batch, r: slice, c: slice) -> None:
+            own = batch.tile(r, c), batch.bases, formulas[batch.part]
+            found = loops.reduce(*own, tile_of(r, c), r.start - c.start, rough)
+            sums[r.start // _HEIGHT, :, batch.part] += found
+
+        self._visit(kernels, rows, None, visit)
+        return sums.sum(axis=0)
 
     def _visit(
         self,
@@ -124,25 +130,42 @@ class DenseStore(Store):
         rows: Indices,
         columns: Indices | None,
         visit: Callable[[Batch, slice, slice], None],
+        transposed: bool = False,
     ) -> None:
-        """Visit every tile or, without columns, those that reach the lower triangle."""
+        """Visit every tile or, without columns, those that reach the lower triangle.
+
+        Each thread has its own rows. With ``transposed`` it has its own columns, and the rows
+        are those of the source's second set of samples.
+        """
         across = rows if columns is None else columns
         if not (len(rows) and len(across)):
             return
-        # The longest strips go first, so that threads end together.
-        strips = slices(len(rows), _HEIGHT)[::-1]
-        for batch in self.source.batches(self._bases[kernels], rows, across):
+        heights = slices(len(rows), _HEIGHT)
+        if transposed:
+            strips = [[(r, c) for r in heights] for c in slices(len(across), _WIDTH)]
+        else:
+            # The longest strips go first, so that threads end together.
+            ends = ((r, r.stop if columns is None else len(across)) for r in reversed(heights))
+            strips = [[(r, c) for c in slices(end, _WIDTH)] for r, end in ends]
+        for batch in self.source.batches(self._bases[kernels], rows, across, transposed):
+            self._resources.map(partial(_visit_strip, visit, batch), strips)
 
-            def visit_strip(r: slice, batch: Batch = batch) -> None:
-                for c in slices(r.stop if columns is None else len(across), _WIDTH):
-                    visit(batch, r, c)
 
-            self._resources.map(visit_strip, strips)
+def _visit_strip(
+    visit: Callable[[Batch, slice, slice], None], batch: Batch, strip: list[tuple[slice, slice]]
+) -> None:
+    for r, c in strip:
+        visit(batch, r, c)
+
+
+def _outer(values: Matrix, r: slice, c: slice) -> Matrix:
+    """A tile of Σ a aᵀ over the problems."""
+    return np.dot(values[:, r].T, values[:, c])
 
 
 def _combine(
     tile: loops.Tile, bases: Indices, formulas: Matrix, weights: Vector, diagonal: int = _WHOLE_ROWS
 ) -> Matrix:
     block = np.zeros((len(tile.rows), len(tile.columns)))
-    loops.sweep(loops.COMBINE, tile, bases, formulas, weights[None], diagonal, block)
+    loops.sweep(loops.COMBINE, tile, bases, formulas, weights, _NOTHING, diagonal, block)
     return block

@@ -41,14 +41,23 @@ class FactorStore(Store):
                 traces[part] += self._by_kernel(kernels[part], squares)
         return traces
 
-    def add_lower(self, kernels: Indices, weights: Vector, rows: Indices, out: Matrix) -> None:
-        for part in self._pieces(kernels, len(rows)):
-            if len(Z := self.factor(kernels[part], weights[part], rows)):
-                # Both transposes are in Fortran order, so BLAS adds in place.
+    def add_block(
+        self, kernels: Indices, weights: Vector, rows: Indices, columns: Indices | None, out: Matrix
+    ) -> None:
+        for part in self._pieces(kernels, len(rows if columns is None else columns)):
+            if not len(Z := self.factor(kernels[part], weights[part], rows)):
+                continue
+            # The transposes are in Fortran order, so BLAS adds in place.
+            if columns is None:
                 blas.dsyrk(1.0, Z.T, beta=1.0, c=out.T, overwrite_c=True)
+            else:
+                across = self.factor(kernels[part], weights[part], columns)
+                blas.dgemm(1.0, across.T, Z.T, beta=1.0, c=out.T, trans_b=True, overwrite_c=True)
 
     def _pieces(self, kernels: Indices, n_rows: int) -> Iterator[slice]:
-        pieces = np.cumsum(self.ranks[kernels]) // max(_PIECE // n_rows, 1)
+        pieces = self.ranks[kernels].cumsum() // max(_PIECE // n_rows, 1)
+        if not pieces[-1]:
+            return iter([slice(None)])
         ends = [*(np.flatnonzero(pieces[1:] != pieces[:-1]) + 1).tolist(), len(kernels)]
         return map(slice, [0, *ends], ends)
 

@@ -23,6 +23,9 @@ _INNER, _SQUARED = METRICS["inner"], METRICS["squared"]
 
 #: A factor is complete when each diagonal entry is matched to this share, which is rounding.
 _ROUNDING = 1e-14
+#: A bound on the absolute error of an exponential kernel's entry in float32.
+ROUGH_ERROR = 1e-6
+_PACKED = 768
 
 
 class Tile(NamedTuple):
@@ -54,9 +57,10 @@ def _profile(formula: Vector, base: Vector, out: Vector) -> None:
                 out[j] *= gain * base[j] + offset
         return
     # exp(x) = 2ᵏ exp(r) with |r| ≤ ln 2 / 2. Unlike a call to exp, this loop vectorises. Values
-    # stop at 1e-100, so that their products never become subnormal numbers, which are slow.
+    # stop at 1e-100, so that their products never become subnormal numbers, which are slow, and
+    # at 1, since rounding can leave a distance below zero.
     for j in range(len(base)):
-        x = max(gain * base[j], -230.0)
+        x = min(max(gain * base[j], -230.0), 0.0)
         shifted = x * 1.4426950408889634 + 6755399441055744.0
         k = shifted - 6755399441055744.0
         r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
@@ -66,6 +70,23 @@ def _profile(formula: Vector, base: Vector, out: Vector) -> None:
         value = 1.0 + (r + r2 * ((0.5 + r * (1 / 6)) + r2 * (even + r * odd)))
         power = (np.float64(shifted).view(np.int64) + 1023) << 52
         out[j] = value * np.int64(power).view(np.float64)
+
+
+@_compiled_in_order
+def _rough_exponential(gain: float, base: np.ndarray, out: np.ndarray) -> None:
+    """exp(gain·base) in float32, for a product that is not positive, within `ROUGH_ERROR`."""
+    single = np.float32
+    rate = single(gain * 1.4426950408889634)
+    for j in range(len(base)):
+        x = rate * base[j]
+        x = x if x > single(-60) else single(-60)
+        x = x if x < single(0) else single(0)
+        shifted = x + single(12582912)
+        r = x - (shifted - single(12582912))
+        high = single(9.6181291e-3) + r * (single(1.3333558e-3) + r * single(1.5403530e-4))
+        low = single(0.69314718) + r * (single(0.24022651) + r * (single(5.5504109e-2) + r * high))
+        power = np.int32((single(shifted).view(np.int32) + np.int32(127)) << np.int32(23))
+        out[j] = (single(1) + r * low) * np.int32(power).view(np.float32)
 
 
 @_compiled
@@ -88,6 +109,12 @@ def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
     count = len(out)
     if len(tile.stack):
         row, columns = tile.stack[base, tile.rows[i]], tile.columns
+        if columns[count - 1] - columns[0] == count - 1:
+            # The columns increase, so these are all of a range, and copying beats gathering.
+            row = row[columns[0] :]
+            for j in range(count):
+                out[j] = row[j]
+            return
         for j in range(count):
             out[j] = row[np.uintp(columns[j])]
         return
@@ -107,7 +134,72 @@ def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
                 out[j] += abs(x - z[j])
 
 
-REDUCE, APPLY, COMBINE = range(3)
+@_compiled
+def _row_length(tile: Tile, i: int, diagonal: int) -> int:
+    """How much of row i reaches the column i + diagonal, rounded up to whole vectors."""
+    return max(min(len(tile.columns), (i + diagonal + 8) // 8 * 8), 0)
+
+
+@_compiled
+def _end_of_run(bases: Indices, first: int) -> int:
+    """The first kernel after ``first`` that has another base."""
+    last = first + 1
+    while last < len(bases) and bases[last] == bases[first]:
+        last += 1
+    return last
+
+
+@_compiled
+def reduce(
+    tile: Tile, bases: Indices, formulas: Matrix, B: Matrix, diagonal: int, rough: bool
+) -> Matrix:
+    """Each kernel's ⟨K, B⟩ over a tile of two symmetric matrices, and a bound on its error.
+
+    Kernel k applies ``formulas[k]`` to the base ``bases[k]``. Entries below the diagonal, which
+    crosses row i at the column ``i + diagonal``, also count for their mirror images. With
+    ``rough``, exponentials are taken in float32.
+    """
+    # Short rows are packed end to end, so that the loops over them are long enough to vectorise.
+    packed, filled, error = np.zeros(B.size), 0, 0.0
+    for i in range(len(B)):
+        for j in range(min(B.shape[1], i + diagonal + 1)):
+            packed[np.uintp(filled + j)] = B[i, j] * (1 + (j != i + diagonal))
+        filled += _row_length(tile, i, diagonal)
+    for j in range(filled * rough):
+        error += ROUGH_ERROR * abs(packed[j])
+    room = _PACKED + B.shape[1]
+    base, values, singles = np.empty(room), np.empty(room), np.empty((2, room), np.float32)
+    out, first = np.zeros((2, len(bases))), 0
+    while first < len(bases):
+        last, done, count = _end_of_run(bases, first), 0, 0
+        for i in range(len(B)):
+            length = _row_length(tile, i, diagonal)
+            if length > 0:
+                _base_row(tile, bases[first], i, base[count : count + length])
+            count += length
+            if count < _PACKED and i + 1 < len(B):
+                continue
+            operand, rough_base, rough_values = packed[done:], singles[0, :count], singles[1]
+            for j in range(count * rough):
+                rough_base[j] = base[j]
+            for k in range(first, last):
+                # Under an extreme gain, the base would be beyond the range of float32.
+                size = max(-formulas[k, 0], -1 / formulas[k, 0])
+                if rough and formulas[k, 2] == 0 and size < 1e20:
+                    _rough_exponential(formulas[k, 0], rough_base, rough_values)
+                    total = 0.0
+                    for j in range(count):
+                        total += rough_values[j] * operand[j]
+                    out[0, k], out[1, k] = out[0, k] + total, error
+                else:
+                    _profile(formulas[k], base[:count], values)
+                    out[0, k] += _dot(values[:count], operand)
+            done, count = done + count, 0
+        first = last
+    return out
+
+
+APPLY, COMBINE, SPREAD = range(3)
 
 
 @_compiled
@@ -116,51 +208,57 @@ def sweep(
     tile: Tile,
     bases: Indices,
     formulas: Matrix,
+    weights: Vector,
     operand: Matrix,
     diagonal: int,
     out: Matrix,
 ) -> None:
     """Evaluate kernels on a tile, one row at a time, and consume each row at once.
 
-    Kernel k applies ``formulas[k]`` to the base ``bases[k]``. Row i stops after the column
-    ``i + diagonal``, which lets a symmetric job skip the upper triangle.
+    The arguments are as in `reduce`. A row may stop anywhere beyond the diagonal.
 
-    REDUCE    out[0, k] += Σ K_k[i, j] operand[i, j]
     APPLY     out[k·P + p, i] += Σ K_k[i, j] operand[p, j], for the P rows of operand
-    COMBINE   out[i, j] += Σ operand[0, k] K_k[i, j]
+    COMBINE   out[i, j] += Σ weights[k] K_k[i, j]
+    SPREAD    out[p, j] += Σ weights[k] K_k[i, j] operand[p, i]
     """
-    width = len(tile.columns)
-    shared, values = np.empty(width), np.empty(width)
-    first = 0
+    shared, values, first = np.empty(len(tile.columns)), np.empty(len(tile.columns)), 0
     while first < len(bases):
-        last = first + 1
-        while last < len(bases) and bases[last] == bases[first]:
-            last += 1
+        last = _end_of_run(bases, first)
         for i in range(max(0, -diagonal), len(tile.rows)):
-            count = min(width, i + diagonal + 1)
+            count = _row_length(tile, i, diagonal)
             base, row = shared[:count], values[:count]
             _base_row(tile, bases[first], i, base)
             for k in range(first, last):
                 _profile(formulas[k], base, row)
-                if mode == REDUCE:
-                    out[0, k] += _dot(row, operand[i])
-                elif mode == COMBINE:
-                    _add(operand[0, k], row, out[i])
-                else:
-                    for p in range(len(operand)):
-                        out[k * len(operand) + p, i] += _dot(row, operand[p])
+                if mode == COMBINE:
+                    _add(weights[k], row, out[i])
+                for p in range(len(operand) if mode == APPLY else 0):
+                    out[k * len(operand) + p, i] += _dot(row, operand[p])
+                for p in range(len(operand) if mode == SPREAD else 0):
+                    _add(weights[k] * operand[p, i], row, out[p])
         first = last
 
 
 @_compiled
+def gather_square(matrix: Matrix, places: Indices) -> Matrix:
+    """matrix[places][:, places], in one pass."""
+    out = np.empty((len(places), len(places)))
+    for i in range(len(places)):
+        row = matrix[places[i]]
+        for j in range(len(places)):
+            out[i, j] = row[np.uintp(places[j])]
+    return out
+
+
+@_compiled
 def mirror(matrix: Matrix) -> None:
-    """Copy the lower triangle onto the upper one, in squares that stay in the cache."""
+    """Copy the lower triangle onto the upper one, in bands of rows that stay in the cache."""
     size = len(matrix)
-    for top in range(0, size, 32):
-        for left in range(top, size, 32):
-            for i in range(top, min(top + 32, size)):
-                for j in range(max(left, i + 1), min(left + 32, size)):
-                    matrix[i, j] = matrix[j, i]
+    for left in range(0, size, 64):
+        for i in range(min(left + 63, size)):
+            row = matrix[i]
+            for j in range(max(left, i + 1), min(left + 64, size)):
+                row[np.uintp(j)] = matrix[np.uintp(j), i]
 
 
 @_compiled

@@ -21,7 +21,7 @@ from kernelweave._data.samples import Samples
 from kernelweave._typing import Indices
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._bound import Bound, Given
-from kernelweave.kernels._formulas import Formula
+from kernelweave.kernels._formulas import Formula, product_form
 
 #: With more bases than this, a pass in compiled loops costs less than filling the memory.
 MOST_STORED_BASES = 4096
@@ -29,6 +29,7 @@ MOST_STORED_BASES = 4096
 _MOST_COPIED_ROWS = 256
 #: A dense kernel on more rows than this would take days.
 MOST_DENSE_ROWS = 500_000
+_FEW_KERNELS = 16
 _IDENTITY = (1.0, 0.0, 1.0)
 
 
@@ -46,6 +47,11 @@ class Planner:
         self._kernels, self._samples, self._resources = kernels, samples, resources
         self._formulas = formulas_of(kernels)
         self._room = resources.stored_values
+
+    @property
+    def n_values(self) -> int:
+        """How many float64 values the parts hold."""
+        return self._resources.stored_values - self._room
 
     def parts(self) -> list[Part]:
         parts: list[Part] = []
@@ -92,7 +98,11 @@ class Planner:
 
     def _features(self, candidates: list[int]) -> Part | None:
         n, probe, ranks = len(self._samples), self._samples[:1], {}
+        is_small = n <= MOST_RANK and len(candidates) <= _FEW_KERNELS
         for m in candidates:
+            # A further store costs more calls than a few small matrices cost arithmetic.
+            if is_small and self._formulas[m] is not None:
+                continue
             if (features := self._kernels[m].features(probe)) is None:
                 continue
             rank = features.shape[1]
@@ -133,17 +143,29 @@ class Planner:
     def _store(self, groups: list["Group"]) -> Part:
         """Keep each shared base or, where only one kernel uses it, that kernel's own values."""
         n = len(self._samples)
-        kept = [
-            Group(base, [g], formulas if len(formulas) == 1 else [_IDENTITY])
-            for g, (base, _, formulas) in enumerate(groups)
-        ]
-        stack, rows = np.zeros((len(groups), n, n)), np.arange(n)
+        stack, rows, kept = np.zeros((len(groups), n, n)), np.arange(n), []
+        for g, (base, _, formulas) in enumerate(groups):
+            if len(formulas) == 1 or not self._multiply_into(stack[g], base):
+                kept.append(Group(base, [g], formulas if len(formulas) == 1 else [_IDENTITY]))
         for store, members in computed_parts(kept, self._samples, self._samples, self._resources):
             for k, g in enumerate(members):
-                store.add_lower(np.array([k]), np.ones(1), rows, stack[g])
+                store.add_block(np.array([k]), np.ones(1), rows, None, stack[g])
                 loops.mirror(stack[g])
         groups = [g._replace(formulas=[_IDENTITY]) if len(g.members) == 1 else g for g in groups]
         return self._stored_part(stack, groups)
+
+    def _multiply_into(self, out: np.ndarray, base: Base) -> bool:
+        """Write a base with one matrix product, if it is one."""
+        if isinstance(base, Kernel) or _fuses(base, self._samples, out.size):
+            return False
+        numbers = self._samples.numbers(base.fields)
+        metric, A, B = product_form(base.metric, numbers, numbers)
+        if metric != "inner" or sparse.issparse(A):
+            return False
+        np.matmul(A, np.ascontiguousarray(B.T), out=out)
+        if base.metric == "squared":
+            np.fill_diagonal(out, 0.0)
+        return True
 
     def _stored_part(self, stack: np.ndarray, groups: list["Group"]) -> Part:
         return _dense_part(Stored(stack), groups, self._resources)

@@ -13,8 +13,8 @@ R = TypeVar("R")
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
-#: The share of the budget for stored kernels. The solver's own matrices get the rest.
-_STORED_SHARE = 0.6
+#: The share of the budget that stored kernels may take. The solver gets what they leave.
+_STORED_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Resources:
 
     memory: int
     threads: int = 1
+    #: How many float64 values of the budget a bank has taken.
+    taken: int = 0
 
     @classmethod
     def of(cls, max_memory: float | str | None, threads: int = 1) -> "Resources":
@@ -41,12 +43,12 @@ class Resources:
     @property
     def stored_values(self) -> int:
         """How many float64 values a bank may keep."""
-        return int(_STORED_SHARE * self.memory) // 8
+        return int(_STORED_SHARE * (self.memory // 8 - self.taken))
 
     @property
     def work_values(self) -> int:
         """The most float64 values in one temporary matrix, of which four may be alive."""
-        return int((1 - _STORED_SHARE) * self.memory) // 32
+        return (self.memory // 8 - self.taken) // 4
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         """Run tasks that release the GIL, in threads if there are several of both."""

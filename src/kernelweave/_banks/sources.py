@@ -60,8 +60,10 @@ class Source(ABC):
     """The bases of a dense store. A ``bases`` argument is sorted, and may repeat."""
 
     @abstractmethod
-    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
-        """Prepare to visit some rows and columns of the given bases."""
+    def batches(
+        self, bases: Indices, rows: Indices, columns: Indices, transposed: bool
+    ) -> Iterator[Batch]:
+        """Prepare to visit some rows and columns of the given bases, or of their transposes."""
 
     @abstractmethod
     def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
@@ -74,7 +76,9 @@ class Stored(Source):
     def __init__(self, stack: np.ndarray) -> None:
         self._tile = _stack_tile(stack, _NO_INDICES, _NO_INDICES)
 
-    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
+    def batches(
+        self, bases: Indices, rows: Indices, columns: Indices, transposed: bool
+    ) -> Iterator[Batch]:
         stack, unused = self._tile.stack, self._tile[3:]
         yield Batch(slice(None), bases, lambda r, c: Tile(stack, rows[r], columns[c], *unused))
 
@@ -97,11 +101,14 @@ class Fused(Source):
         np.take(np.cumsum(is_used) - 1, self._members, out=self._members, mode="clip")
         used = tuple(np.flatnonzero(is_used).tolist())
         self._left = np.ascontiguousarray(dense_numbers(left, used).T)
-        self._right = self._left if right is left else dense_numbers(right, used).T
+        self._right = self._left if right is left else dense_numbers(right, used).T.copy()
 
-    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
-        right, positions = np.take(self._right, columns, axis=1), np.arange(len(columns))
-        inputs = self._left, np.ascontiguousarray(right), self._starts, self._members, self._metrics
+    def batches(
+        self, bases: Indices, rows: Indices, columns: Indices, transposed: bool
+    ) -> Iterator[Batch]:
+        left, right = (self._right, self._left) if transposed else (self._left, self._right)
+        positions = np.arange(len(columns))
+        inputs = left, right.take(columns, axis=1), self._starts, self._members, self._metrics
 
         def tile(r: slice, c: slice) -> Tile:
             return Tile(_NO_STACK.stack, rows[r], positions[c], *inputs)
@@ -124,11 +131,16 @@ class Called(Source):
     def __init__(self, bases: Sequence[Base], left: Samples, right: Samples) -> None:
         self._bases, self._left, self._right = bases, left, right
 
-    def batches(self, bases: Indices, rows: Indices, columns: Indices) -> Iterator[Batch]:
-        left, right = self._left[rows], self._right[columns]
+    def batches(
+        self, bases: Indices, rows: Indices, columns: Indices, transposed: bool
+    ) -> Iterator[Batch]:
+        if transposed:
+            left, right = self._left[columns], self._right[rows]
+        else:
+            left, right = self._left[rows], self._right[columns]
         distinct, starts, counts = np.unique(bases, return_index=True, return_counts=True)
         for base, start, count in zip(distinct, starts, counts, strict=True):
-            tile = partial(_called_tile, *_prepared(self._bases[base], left, right))
+            tile = partial(_called_tile, *_prepared(self._bases[base], left, right), transposed)
             yield Batch(slice(start, start + count), np.zeros(count, dtype=np.intp), tile)
 
     def diagonals(self, bases: Indices, rows: Indices) -> Matrix:
@@ -156,6 +168,15 @@ def _prepared(base: Base, left: Samples, right: Samples) -> tuple[Callable[..., 
     return partial(pairwise, metric), A, B
 
 
-def _called_tile(function: Callable[..., Matrix], A: Any, B: Any, r: slice, c: slice) -> Tile:
-    values = np.ascontiguousarray(function(A[r], B[c]))
-    return _stack_tile(values[None], np.arange(values.shape[0]), np.arange(values.shape[1]))
+def _called_tile(
+    function: Callable[..., Matrix], A: Any, B: Any, transposed: bool, r: slice, c: slice
+) -> Tile:
+    if not transposed:
+        values = function(A[r], B[c])
+    elif isinstance(function, Kernel):
+        # A kernel may need its second argument to be the training samples.
+        values = function(A[c], B[r]).T
+    else:
+        values = function(B[r], A[c])
+    rows, columns = map(np.arange, values.shape)
+    return _stack_tile(np.ascontiguousarray(values)[None], rows, columns)

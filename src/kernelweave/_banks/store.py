@@ -24,7 +24,7 @@ class Coefficients(NamedTuple):
 class Store(ABC):
     """Some kernels on the training samples, unscaled, numbered from 0.
 
-    ``kernels`` arguments are in increasing order, and ``weights`` has an entry for each.
+    Kernels, rows and columns are given in increasing order, and ``weights`` has an entry for each.
     """
 
     #: Each kernel's rank if it is held as a factor, and otherwise None.
@@ -33,6 +33,10 @@ class Store(ABC):
     @abstractmethod
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
         """aᵀK_m a, summed over the problems."""
+
+    def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
+        """The same, except that a form below its level may be any upper bound below that level."""
+        return self.quadratic_forms(kernels, a)
 
     @abstractmethod
     def inner_products(self, kernels: Indices, rows: Indices, matrix: Matrix) -> Vector:
@@ -51,8 +55,13 @@ class Store(ABC):
         """Some rows of K(d) a, in the shape (problems, rows)."""
 
     @abstractmethod
-    def add_lower(self, kernels: Indices, weights: Vector, rows: Indices, out: Matrix) -> None:
-        """Add K(d) on some rows to the lower triangle of ``out``. The upper one is undefined."""
+    def add_block(
+        self, kernels: Indices, weights: Vector, rows: Indices, columns: Indices | None, out: Matrix
+    ) -> None:
+        """Add K(d) between some rows and columns to ``out``.
+
+        Without columns, add the lower triangle on those rows, and leave the upper one undefined.
+        """
 
     def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
         """Z, of shape (rank, rows), with ZᵀZ = K(d). Only stores with ``ranks`` have it."""

@@ -112,7 +112,7 @@ class IterativeSystem(System):
     """
 
     _MOST_RANK, _MOST_STEPS, _TOLERANCE = 500, 200, 1e-8
-    _PROBES = 256
+    _ROUGH_STEPS, _PROBES = 12, 256
 
     def __init__(self, multiply: Callable[[Matrix], Matrix], shift: Vector, most_rank: int) -> None:
         super().__init__(shift)
@@ -126,10 +126,20 @@ class IterativeSystem(System):
         left_out = max(np.linalg.eigvalsh(Z @ Z.T)[0], 1e-12 * np.square(Z).sum())
         self._preconditioner = SpanSystem(lambda part: Z[:, part], rank, shift + left_out)
 
-    def _invert(self, right: Matrix) -> Matrix:
+    def curvature_root(self, Q: np.ndarray) -> Matrix:
+        # The Hessian only guides a step, so it is taken within the span of rough solutions.
+        # That is exact to the square of their error.
+        right = Q.reshape(-1, Q.shape[2]).T
+        x = self._invert(np.column_stack([right, np.ones(len(right))]), self._ROUGH_STEPS)
+        span = np.linalg.qr(x[:, :-1] - x[:, -1:] * (x[:, :-1].sum(axis=0) / x[:, -1].sum()))[0]
+        span -= span.mean(axis=0)
+        reduced = cholesky(span.T @ (self._multiply(span) + self._shift * span))
+        return whiten(reduced, span.T @ right).T.reshape(len(Q), -1).T
+
+    def _invert(self, right: Matrix, most_steps: int = _MOST_STEPS) -> Matrix:
         x, residual = np.zeros(right.shape), right.copy()
         direction, last, goal = np.zeros(right.shape), np.inf, None
-        for _ in range(self._MOST_STEPS):
+        for _ in range(most_steps):
             smoothed = self._preconditioner._invert(residual)
             size = np.einsum("ij,ij->j", residual, smoothed)
             goal = self._TOLERANCE**2 * size if goal is None else goal

@@ -126,7 +126,7 @@ class Ball(Curved):
         # Near p = 1 this is an entropy, under which a weight of zero could never come back.
         return np.maximum(weights, 1e-12) ** (self.p - 1) / min(self.p - 1, 1.0)
 
-    def _entry_level(self, weights: Vector, forms: Vector) -> float:
+    def entry_level(self, weights: Vector, total: float) -> float:
         return 0.0
 
 
@@ -170,5 +170,5 @@ class ElasticNet(Curved):
     def _pull(self, weights: Vector) -> Vector:
         return self._normal(weights) / (1 - self.l1_ratio)
 
-    def _entry_level(self, weights: Vector, forms: Vector) -> float:
-        return float(self.l1_ratio * (forms @ weights) / (self._normal(weights) @ weights))
+    def entry_level(self, weights: Vector, total: float) -> float:
+        return float(self.l1_ratio * total / (self._normal(weights) @ weights))

@@ -45,11 +45,13 @@ class Penalty(ABC):
     def working_set(self, weights: Vector, forms: Vector) -> Indices:
         """The kernels in use, and the worst violators: as many again, or a batch."""
         is_working = weights > 0
-        idle = np.flatnonzero(~is_working & (forms > self._entry_level(weights, forms)))
+        idle = np.flatnonzero(
+            ~is_working & (forms > self.entry_level(weights, float(forms @ weights)))
+        )
         room = max(_BATCH, int(is_working.sum())) if self.is_sparse else len(idle)
         is_working[idle if len(idle) <= room else idle[np.argsort(-forms[idle])[:room]]] = True
         return is_working.nonzero()[0]
 
     @abstractmethod
-    def _entry_level(self, weights: Vector, forms: Vector) -> float:
-        """The quadratic form above which an unused kernel would lower the objective."""
+    def entry_level(self, weights: Vector, total: float) -> float:
+        """The form above which an unused kernel would lower the objective, where dᵀq = total."""

@@ -17,8 +17,8 @@ class Simplex(Penalty):
     def step(self, weights: Vector, slope: Vector, root: Matrix, damping: float) -> Vector:
         return self.rescale(step_on_plane(weights, slope, root, np.ones(len(weights)), 2 * damping))
 
-    def _entry_level(self, weights: Vector, forms: Vector) -> float:
-        return float(forms @ weights)
+    def entry_level(self, weights: Vector, total: float) -> float:
+        return total
 
 
 def step_on_plane(

@@ -10,7 +10,7 @@ import numpy as np
 from kernelweave._banks.combined import Combined
 from kernelweave._typing import Matrix, Vector
 from kernelweave.losses._decomposition import BoxQuadratic, solve_by_blocks
-from kernelweave.losses._primal import minimise_primal
+from kernelweave.losses._primal import minimise_primal, newton_step
 from kernelweave.losses._problem import (
     Curvature,
     Effort,
@@ -85,11 +85,11 @@ class BoxProblem(Problem):
         precision = min(_ROUGH, effort.slack / self._slack_per_violation)
         for p, unit in enumerate(self._units):
             problem = self._quadratic(p, smoothing)
-            noise = _ROUNDING * (unit + kernel.magnitude * np.sqrt(a[p] @ a[p]))
             if kernel.is_thin:
-                tolerance = max(precision * unit, noise) * problem.shift.size**0.5
-                _solve_in_span(problem, kernel, a[p], scores[p], tolerance, effort)
+                tol = max(precision, 1e-15) * unit * self.costs[:, p].sum()
+                _solve_in_span(problem, kernel, a[p], scores[p], 0.01 * tol, effort)
             else:
+                noise = _ROUNDING * (unit + kernel.magnitude * np.sqrt(a[p] @ a[p]))
                 solve_by_blocks(
                     problem, kernel, a[p], scores[p], max(precision * unit, noise), effort
                 )
@@ -154,7 +154,7 @@ class BoxProblem(Problem):
             gap = energy + self.loss_value(scores)[0] - value
             if gap <= min(effort.slack, _ROUGH * abs(value)) or effort.is_late:
                 break
-            smoothing = smoothing.recentred(a, 0.2)
+            smoothing = smoothing.recentred(a)
         return Solution(a, scores, value)
 
 
@@ -171,7 +171,12 @@ def _solve_in_span(
         best = np.clip(pull * rates, problem.low, problem.high)
         return best, rates * problem.free(best)
 
-    minimise_primal(respond, problem.total, kernel, a, scores, tol**2 * rates.mean(), effort)
-    feasible = made_feasible(a, problem.low, problem.high, problem.total)
-    scores += kernel @ (feasible - a)
-    a[:] = feasible
+    # Under new weights the old coefficients give wild scores, but the same ones stay free.
+    free = problem.free(a)
+    if free.any():
+        wanted = np.where(free, (problem.linear - problem.epsilon * np.sign(a) - scores) * rates, a)
+        step = newton_step(kernel, a, wanted, rates * free, problem.total)[0]
+        a += step
+        scores += kernel @ step
+    feasible = problem.low, problem.high, problem.total
+    minimise_primal(respond, feasible, kernel, a, scores, tol, effort)

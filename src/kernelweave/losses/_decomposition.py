@@ -10,13 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelweave._banks.combined import Combined
+from kernelweave._banks.loops import gather_square
 from kernelweave._numerics.active_set import improve
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave.losses._problem import Effort
 from kernelweave.losses._smo import MOST_ROWS, smo
 
-#: A problem with no more rows than this is a single block.
-_SMALL = 160
 #: Each side of a block may take at least this many violators, and this many that nearly are.
 _VIOLATORS, _MARGIN = 256, 24
 #: Rounds without a smaller violation, after which rounding is taken to be in the way.
@@ -50,7 +49,7 @@ def solve_by_blocks(
     """Improve ``a`` and its ``scores`` in place, until no pair violates optimality by tol."""
     members = (problem.low < problem.high).nonzero()[0]
     most_rows = min(kernel.most_rows, MOST_ROWS)
-    is_single = len(members) <= most_rows and (kernel.is_whole or len(members) <= _SMALL)
+    is_single = len(members) <= most_rows and kernel.is_whole
     least, idle = np.inf, 0
     while idle < _PATIENCE and not effort.is_late:
         slope = problem.linear - scores - problem.shift * a
@@ -130,15 +129,14 @@ def _polish(
     block: BoxQuadratic, K: Matrix, slope: Vector, a: Vector, free: Indices, tol: float
 ) -> None:
     """Solve exactly for the free coefficients, each on its own side of the kink."""
-    rows, own = K.take(free, 0), a[free]
-    H = rows.take(free, 1)
+    H, own = gather_square(K, free), a[free]
     H.ravel()[:: len(free) + 1] += block.shift[free]
     low, high = block.low[free], block.high[free]
     if block.epsilon:
         low, high = np.where(own > 0, 0.0, low), np.where(own < 0, 0.0, high)
     steps = min(len(free), 10 + 300_000_000 // len(free) ** 2)
     improve(H, slope[free] - block.epsilon * np.sign(own), own, low, high, tol / 2, steps)
-    change = own - a[free]
-    slope -= change @ rows
-    slope[free] -= block.shift[free] * change
+    change = np.zeros(len(a))
+    change[free] = own - a[free]
+    slope -= K @ change + block.shift * change
     a[free] = own

@@ -14,43 +14,52 @@ import numpy as np
 
 from kernelweave._banks.combined import Combined
 from kernelweave._typing import Vector
-from kernelweave.losses._problem import Effort
+from kernelweave.losses._problem import Effort, made_feasible
 
 Response: TypeAlias = Callable[[Vector], tuple[Vector, Vector]]
+
+#: The bounds on the coefficients, and their sum.
+Feasible: TypeAlias = tuple[Vector, Vector, float]
 
 _MOST_STEPS = 100
 
 
 def minimise_primal(
     respond: Response,
-    total: float,
+    feasible: Feasible,
     kernel: Combined,
     a: Vector,
     scores: Vector,
     tol: float,
     effort: Effort,
 ) -> None:
-    """Improve ``a`` and ``scores`` in place, until a full step gains less than tol."""
-    last = np.inf
+    """Improve ``a`` and ``scores`` in place, to within about tol, and leave them feasible."""
+    low, high, total = feasible
+    last, intercept = np.inf, None
     for _ in range(_MOST_STEPS):
-        f = scores + best_intercept(respond, scores, total)
+        intercept = best_intercept(respond, scores, total, intercept)
+        f = scores + intercept
         wanted, rates = respond(f)
-        step, shift = _newton_step(kernel, a, wanted, rates, total)
+        step, shift = newton_step(kernel, a, wanted, rates, total)
         image = kernel @ step
         move, bend = image + shift, float(step @ image)
-        gain = bend + float(rates @ np.square(move))
-        length = 1.0
+        gain, length = bend + float(rates @ np.square(move)), 1.0
         if gain > tol:
             length = _line_minimum(
                 respond, f, move, float(step @ scores) + total * shift, bend, gain
             )
         a += length * step
         scores += length * image
+        intercept += length * shift
+        # The kernel magnifies whatever must be clipped off at the end, so that must be small too.
+        spoilt = kernel.magnitude * np.abs(a - np.clip(a, low, high)).sum() ** 2
         # Near the optimum each step squares the error, unless rounding is all that is left.
         is_stuck = last <= gain <= 1e-13 * abs(a @ scores)
-        if gain <= tol or is_stuck or length == 0 or effort.is_late:
-            return
+        if max(gain, spoilt) <= tol or is_stuck or length == 0 or effort.is_late:
+            break
         last = gain
+    a[:] = made_feasible(a, low, high, total)
+    scores[:] = kernel @ a
 
 
 def _line_minimum(
@@ -68,7 +77,7 @@ def _line_minimum(
     return root_of_increasing(derivatives, 1.0, 1e-2 * gain, low=0.0)
 
 
-def _newton_step(
+def newton_step(
     kernel: Combined, a: Vector, wanted: Vector, rates: Vector, total: float
 ) -> tuple[Vector, float]:
     """The changes in the coefficients and in the intercept."""
@@ -85,16 +94,18 @@ def _newton_step(
     return step, float(shift[0])
 
 
-def best_intercept(respond: Response, scores: Vector, total: float = 0.0) -> float:
+def best_intercept(
+    respond: Response, scores: Vector, total: float = 0.0, guess: float | None = None
+) -> float:
     """The intercept at which the responses add up to the total."""
 
     def excess(b: float) -> tuple[float, float]:
         response, rates = respond(scores + b)
         difference = total - response.sum()
-        is_rounding = abs(difference) <= 1e-15 * np.abs(response).sum()
+        is_rounding = abs(difference) <= 1e-14 * np.abs(response).sum()
         return 0.0 if is_rounding else difference, rates.sum()
 
-    return root_of_increasing(excess, -float(scores.mean()), 0.0)
+    return root_of_increasing(excess, -float(scores.mean()) if guess is None else guess, 0.0)
 
 
 def root_of_increasing(

@@ -28,7 +28,7 @@ class Smoothing:
     centre: Matrix
     level: float = 0.5
 
-    def recentred(self, centre: Matrix, factor: float) -> "Smoothing":
+    def recentred(self, centre: Matrix, factor: float = 0.2) -> "Smoothing":
         return Smoothing(centre, max(self.level * factor, 1e-12))
 
 

@@ -103,10 +103,9 @@ class SmoothProblem(Problem):
         for p in range(len(a)):
             # A step that gains this much leaves an error of about its square.
             tol = min(1e-4 * self.costs[:, p].sum(), effort.slack / len(a))
-            minimise_primal(self._response(p), 0.0, kernel, a[p], scores[p], tol, effort)
-        feasible = self.start(a.T)
-        scores = kernel @ feasible
-        return Solution(feasible, scores, self.dual_value(feasible) - np.vdot(feasible, scores) / 2)
+            feasible = self._low[:, p], self._high[:, p], 0.0
+            minimise_primal(self._response(p), feasible, kernel, a[p], scores[p], tol, effort)
+        return Solution(a.T, scores.T, self.dual_value(a.T) - float(np.vdot(a, scores)) / 2)
 
     def dual_value(self, a: Matrix) -> float:
         return -float(np.vdot(self.costs, self.loss.conjugate(self.targets, -a / self._divisors)))

@@ -21,7 +21,8 @@ from kernelweave.solvers._run import Bounds, Outcome, Point, Run, Start
 from kernelweave.solvers._solver import Solver
 
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
-_SHRINKAGE = 0.05
+#: How fast the smoothing shrinks. Solving in the span of thin factors depends on it more.
+_SHRINKAGE = {False: 0.05, True: 0.3}
 #: How many violators each pass over a streamed bank brings in.
 _STREAMED_BATCH = 500
 
@@ -58,7 +59,7 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
     point = run.solve(_first_weights(run, penalty, start)[0], a, smoothing)
     damping = 1.0 if penalty.is_sparse else 0.01
     while True:
-        bounds = run.certify(point.weights, point.solution)
+        bounds = run.certify(point.weights, point.solution, screen=True)
         if run.is_over(
             point.weights,
             point.solution,
@@ -71,7 +72,7 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
         forms = bounds.forms[working]
         if _inner_problem_lags(run, bounds):
             a = point.solution.coefficients
-            smoothing = smoothing and smoothing.recentred(a, _SHRINKAGE)
+            smoothing = smoothing and smoothing.recentred(a, _SHRINKAGE[point.kernel.is_thin])
             point = run.solve(point, a, smoothing)
             forms = np.maximum(run.bank.quadratic_forms(point.solution.coefficients, working), 0.0)
             weight_gap = (penalty.support(forms) - forms @ point.weights[working]) / 2
@@ -125,7 +126,11 @@ def _descend(
                 return trial, max(0.1 * damping, 1e-12)
             # Half of the damping under which the model would have foretold this decrease.
             cost = penalty.distance(current, new) * (slope @ current)
-            needed = (predicted - decrease) / (2 * cost) if cost > 0 and decrease < 0.75 * predicted else 0.0
+            needed = (
+                (predicted - decrease) / (2 * cost)
+                if cost > 0 and decrease < 0.75 * predicted
+                else 0.0
+            )
             if decrease > 1e-3 * predicted:
                 return trial, max(needed, 0.1 * damping, 1e-12)
         if run.effort.is_late or damping >= 1e14:
@@ -164,7 +169,7 @@ def _solve_in_passes(run: Run, penalty: Penalty, start: Start) -> Outcome:
         weights, a = np.zeros(run.bank.size), found.coefficients
         weights[working] = found.weights
         solution = Solution(a, found.scores, found.result.lower_bound)
-        bounds = run.certify(weights, solution)
+        bounds = run.certify(weights, solution, screen=True)
         if run.is_over(weights, solution, bounds, most_iterations=_MOST_ITERATIONS, patience=5):
             return run.outcome()
         forms, tol = bounds.forms, max(min(tol, bounds.gap / 100), run.limits.tol / 2)

@@ -106,7 +106,7 @@ class Descent(Solver):
                 return run.outcome()
             a, value = point.solution.coefficients, point.solution.value
             if bounds.upper - bounds.lower > 2 * bounds.weight_gap:
-                smoothing = smoothing and smoothing.recentred(a, shrink=True)
+                smoothing = smoothing and smoothing.recentred(a)
                 point = run.solve(point, a, smoothing)
                 continue
             point = self._descend(run, smoothing, point, bounds.forms)

@@ -112,22 +112,32 @@ class Run:
         self.n_inner_solves += 1
         return Point(weights, kernel, self.problem.solve(kernel, start, self.effort, smoothing))
 
-    def forms(self, a: Matrix) -> Vector:
-        """aᵀK_m a for every kernel."""
+    def forms(self, a: Matrix, levels: Vector | None = None) -> Vector:
+        """aᵀK_m a for every kernel. One below its level may be any upper bound below that."""
         self.n_gradients += 1
-        return np.maximum(self.bank.quadratic_forms(a), 0.0)
+        forms = (
+            self.bank.quadratic_forms(a) if levels is None else self.bank.screened_forms(a, levels)
+        )
+        return np.maximum(forms, 0.0)
 
-    def certify(self, weights: Vector, solution: Solution, floor: float = -np.inf) -> Bounds:
+    def certify(
+        self, weights: Vector, solution: Solution, floor: float = -np.inf, screen: bool = False
+    ) -> Bounds:
         """Bound the optimum, and ask of later inner solutions what the gap now calls for.
 
-        ``floor`` is a lower bound that the solver has proved by other means.
+        ``floor`` is a lower bound that the solver has proved by other means. With ``screen``,
+        the forms of kernels that could not lower the objective may be upper bounds.
         """
         a, scores, _ = solution
         loss, intercepts = self.problem.loss_value(scores)
         energy = float(np.vdot(a, scores)) / 2
         forms, weight_gap = np.empty(0), 0.0
         if self.penalty is not None:
-            forms = self.forms(a)
+            levels = None
+            if screen and self.penalty.is_sparse:
+                level = self.penalty.entry_level(weights, 2 * energy - self.bank.covariate_form(a))
+                levels = np.where(weights > 0, 0.0, level)
+            forms = self.forms(a, levels)
             weight_gap = max(self.penalty.support(forms) - float(forms @ weights), 0.0) / 2
         lower = max(self.problem.dual_value(a) - energy - weight_gap, floor)
         bounds = Bounds(energy + loss, lower, intercepts, forms, weight_gap)

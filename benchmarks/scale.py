@@ -1,0 +1,187 @@
+"""Large problems, each against one plain scikit-learn fit on the same standardised rows."""
+
+import multiprocessing
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR
+
+import kernelweave as kw
+from benchmarks import data
+from benchmarks.timing import Figure, timed
+from kernelweave import kernels as k
+
+
+def peak_growth(job):
+    """A job's result, and how many bytes the process grew by at most. Linux only."""
+
+    def status(name):
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return 1024 * int(next(line for line in lines if line.startswith(name)).split()[1])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    return job(), status("VmHWM") - before
+
+
+def _fit_here(model, X, y):
+    warnings.filterwarnings("ignore", "Some kernels are duplicates")
+    warm_up()
+    (seconds, _), growth = peak_growth(lambda: timed(lambda: model.fit(X, y)))
+    return seconds, growth, model.result_
+
+
+def fit_apart(model, X, y):
+    """The seconds, the memory and the result of a fit, in a process that has freed nothing yet."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_fit_here, model, X, y).result()
+
+
+def warm_up():
+    """Load the compiled loops, so that no timing includes that."""
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    kw.MKLClassifier(C=100).fit(X, X[:, 0] > 0)
+
+
+def spambase():
+    X, y = data.standardised_sample("spambase")
+    model = kw.MKLClassifier("simplemkl", C=len(y), normalize="trace")
+    case = "Spambase, 3,220 rows, 754 kernels, C = 3220, gap 1e-4"
+    svc = timed(lambda: SVC().fit(X, y), 3)[0]
+    seconds, growth, free = fit_apart(model, X, y)
+    yield Figure(case, seconds, svc, "one `SVC` fit", 15, f"grew by {growth / 1e6:.0f} MB")
+    one, two = (
+        timed(lambda n=n: model.set_params(n_jobs=n).fit(X, y), 2, time.perf_counter)[0]
+        for n in (1, 2)
+    )
+    yield Figure("The same on two threads", two, one, "one thread", 1 / 1.5)
+    bounded, growth, result = fit_apart(model.set_params(n_jobs=None, max_memory="300MB"), X, y)
+    apart = abs(result.objective / free.objective - 1)
+    note = f"grew by {growth / 1e6:.0f} MB (target 400); objectives {apart:.0e} apart"
+    yield Figure('The same with `max_memory="300MB"`', bounded, seconds, "no bound", 3, note)
+
+
+def regression():
+    rng = np.random.default_rng(0)
+    X = scale(
+        rng.normal(size=(2726, 20)) @ rng.normal(size=(20, 198)) + rng.normal(size=(2726, 198))
+    )
+    y = scale(np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + X[:, 3] + 0.3 * rng.normal(size=2726))
+    model = kw.MKLRegressor([k.Gaussian(stretch=s) for s in np.geomspace(0.2, 5, 50)])
+    ours, svr = timed(lambda: model.fit(X, y))[0], timed(lambda: SVR().fit(X, y))[0]
+    yield Figure("Regression on 2,726 × 198, 50 Gaussians", ours, svr, "one `SVR` fit", 15)
+
+
+def adult():
+    X, y = data.load("adult")
+    X, y = scale(X.to_numpy(float)[:30162]), y.to_numpy()[:30162]
+    kernels = [k.Gaussian(stretch=s) for s in np.geomspace(0.25, 4, 10)]
+    seconds, growth, result = fit_apart(kw.MKLClassifier(kernels, max_memory="2GB", tol=1e-3), X, y)
+    case = 'Adult, 30,162 rows, 10 exact Gaussians, `max_memory="2GB"`, gap 1e-3'
+    note = f"grew by {growth / 1e6:.0f} MB; gap {result.gap:.0e}"
+    yield Figure(case, seconds, timed(lambda: SVC().fit(X, y))[0], "one `SVC` fit", 10, note)
+
+
+def random_gaussians(count, width, seed=0):
+    """Gaussians on random subsets of 1 to 20 columns, of random widths."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, min(width, 20) + 1, count)
+    widths = np.sqrt(sizes) * 2.0 ** rng.uniform(-1, 1, count)
+    return [
+        k.Gaussian(float(w), columns=np.sort(rng.permutation(width)[:size]))
+        for w, size in zip(widths, sizes, strict=True)
+    ]
+
+
+def _evaluate_in_float32(kernels, X):
+    for kernel in kernels:
+        A = X[:, kernel.columns] / np.float32(kernel.width)
+        halves = np.einsum("ij,ij->i", A, A) / 2
+        K = A @ A.T
+        K -= halves
+        K -= halves[:, None]
+        np.exp(K, out=K)
+
+
+def many_kernels():
+    X, y = data.standardised_sample("sonar")
+    kernels = random_gaussians(1_000_000, X.shape[1])
+    seconds, growth, result = fit_apart(kw.MKLClassifier(kernels[:100_000]), X, y)
+    once = timed(lambda: _evaluate_in_float32(kernels[:100_000], X.astype(np.float32)))[0]
+    note = f"{result.n_gradients} passes; grew by {growth / 1e6:.0f} MB"
+    against = "evaluating each once in float32"
+    yield Figure("Sonar, 100,000 Gaussians, gap 1e-4", seconds, once, against, 20, note)
+    more, growth, result = fit_apart(kw.MKLClassifier(kernels), X, y)
+    note = f"{result.n_gradients} passes; grew by {growth / 1e6:.0f} MB (target 2,000)"
+    yield Figure("The same with a million", more, seconds, "100,000", 13, note)
+
+
+def generated_rows(n, seed=0):
+    """20 columns, of which five bear on the class."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 20))
+    signal = np.sin(2 * X[:, 0]) + np.abs(X[:, 1]) + X[:, 2] * X[:, 3] / 2 + X[:, 4] / 2
+    return X, signal + 0.5 * rng.normal(size=n) > 0.8
+
+
+def each_column_and_all(**settings):
+    return kw.MKLClassifier([k.per_column(k.Gaussian()), k.Gaussian()], random_state=0, **settings)
+
+
+def many_rows():
+    model = each_column_and_all(landmarks=200, max_memory="12GB")
+    small = fit_apart(model, *generated_rows(100_000))[0]
+    large, growth, result = fit_apart(model, *generated_rows(1_000_000))
+    note = f"grew by {growth / 1e9:.1f} GB (target 12); gap {result.gap:.0e}"
+    yield Figure("A million rows, 21 kernels, `landmarks=200`", large, small, "100,000", 13, note)
+
+
+def magic():
+    X, new, y, truth = train_test_split(*data.load("magic"), test_size=0.3, random_state=0)
+    exact, approximate = each_column_and_all(), each_column_and_all(landmarks=500)
+    seconds = [timed(lambda m=model: m.fit(X, y))[0] for model in (approximate, exact)]
+    note = f"accuracy {approximate.score(new, truth):.2%} against {exact.score(new, truth):.2%}"
+    yield Figure("Magic, 13,314 rows, `landmarks=500`", *seconds, "exact kernels", note=note)
+
+
+def embeddings(n=50_000, width=768, n_classes=100):
+    rng = np.random.default_rng(0)
+    y, truth = rng.integers(n_classes, size=n), rng.integers(n_classes, size=5000)
+    with tempfile.TemporaryDirectory() as folder:
+        train, test = {}, {}
+        for name, strength in {"image": 0.08, "text": 0.06, "audio": 0.02}.items():
+            # As in real embeddings, the directions differ in scale, and columns are correlated.
+            means = strength * rng.standard_normal((n_classes, width), dtype=np.float32)
+            mixing = rng.normal(size=(width, width)) / np.arange(1, width + 1)[:, None] ** 0.5
+            for part, labels in ((train, y), (test, truth)):
+                latent = means[labels] + rng.standard_normal((len(labels), width), np.float32)
+                path = Path(folder) / f"{name}{len(labels)}.npy"
+                np.save(path, latent @ (mixing / np.linalg.norm(mixing, axis=0)).astype(np.float32))
+                part[name] = np.load(path, mmap_mode="r")
+        model, rival = kw.MKLClassifier("linear", loss="squared"), LogisticRegression(max_iter=1000)
+        ours = timed(lambda: model.fit(kw.Views(train), y))[0]
+        theirs = timed(lambda: rival.fit(np.hstack(list(train.values())), y))[0]
+        accuracies = (
+            model.score(kw.Views(test), truth),
+            rival.score(np.hstack(list(test.values())), truth),
+        )
+    case = f"Three embeddings of {n:,} × {width}, {n_classes} classes"
+    note = "accuracy {:.1%} against {:.1%}".format(*accuracies)
+    yield Figure(case, ours, theirs, "`LogisticRegression`", 1, note)
+
+
+CASES = (spambase, regression, adult, many_kernels, many_rows, magic, embeddings)
+
+
+def measure():
+    warnings.filterwarnings("ignore", "Some kernels are duplicates")
+    warm_up()
+    for case in CASES:
+        yield from case()

@@ -1,0 +1,98 @@
+"""Every kind of storage, against naive matrices."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import kernelweave as kw
+from kernelweave import kernels as k
+from kernelweave._banks import combined, dense, loops, planning
+from kernelweave._banks.resources import Resources
+from tests.oracles import KERNELS, naive_kernels
+
+N = 90
+WIDTHS = np.geomspace(0.05, 50, 8)
+SPECS = [*KERNELS, *map(k.Gaussian, WIDTHS), k.Gaussian(1.0) * k.Linear(), k.Polynomial(3)]
+
+
+def naive(X):
+    squares = cdist(X, X, "sqeuclidean")
+    gaussians = [np.exp(-squares / (2 * width**2)) for width in WIDTHS]
+    others = [np.exp(-squares / 2) * (X @ X.T), (X @ X.T + 1) ** 3]
+    return np.array([*naive_kernels(X, X), *gaussians, *others])
+
+
+@pytest.fixture(params=["stored", "stored products", "fused", "called", "threads"])
+def case(request, monkeypatch, rng):
+    """A bank, and its kernels as matrices. Small tiles make every pass span several."""
+    monkeypatch.setattr(dense, "_HEIGHT", 16)
+    monkeypatch.setattr(dense, "_WIDTH", 32)
+    monkeypatch.setattr(combined, "_SMALL_WORK", 0)
+    monkeypatch.setattr(combined, "_SMALL_ROWS", 0)
+    monkeypatch.setattr(planning, "_FEW_KERNELS", 0)
+    if request.param in ("called", "stored products"):
+        monkeypatch.setattr(planning, "_fuses", lambda *_: False)
+    memory = 10**4 if request.param in ("fused", "called") else 10**9
+    X = rng.normal(size=(N, 3)).round(1)
+    recipe = kw.MKLClassifier(SPECS, standardize=False, normalize="trace")._recipe()
+    resources = Resources(memory, threads=2 if request.param == "threads" else 1)
+    matrices = naive(X)
+    bank = recipe.prepare(X, np.ones(N), resources).bank
+    return bank, matrices / np.trace(matrices, axis1=1, axis2=2)[:, None, None]
+
+
+def coefficients(rng, n_problems):
+    return rng.normal(size=(N, n_problems)) * (rng.random((N, 1)) < 0.7)
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_problems", [1, 3, 7])
+def test_products_are_those_of_the_matrices(case, rng, n_problems):
+    (bank, K), a = case, coefficients(rng, n_problems)
+    some, rows = np.array([9, 0, 3, 4, 14]), np.arange(5, N, 2)
+    weights = rng.random(len(K)) * (rng.random(len(K)) < 0.7)
+    assert_close(bank.quadratic_forms(a), np.einsum("ip,mij,jp->m", a, K, a))
+    assert_close(bank.quadratic_forms(a, some), np.einsum("ip,mij,jp->m", a, K[some], a))
+    assert_close(bank.apply(some, a, rows), np.einsum("mij,jp->mpi", K[some][:, rows], a))
+    assert_close(bank.combine(weights) @ a, np.tensordot(weights, K, 1) @ a)
+    B = a[rows] @ a[rows].T
+    assert_close(bank.inner_products(B, rows), np.tensordot(K[:, rows][:, :, rows], B))
+
+
+def test_blocks_are_right_whether_new_extended_or_cut_from_the_last(case, rng):
+    bank, K = case
+    weights = rng.random(len(K))
+    kernel, matrix = bank.combine(weights), np.tensordot(weights, K, 1)
+    for rows in (range(10, 70), range(5, 75), range(20, 60, 3), range(60, N), range(N), range(9)):
+        assert_close(kernel.block(np.array(rows)), matrix[np.ix_(rows, rows)])
+
+
+def test_screened_forms_are_exact_above_their_level_and_bounds_below_it(case, rng):
+    (bank, _), a = case, coefficients(rng, 2)
+    exact = bank.quadratic_forms(a)
+    level = np.median(exact)
+    screened = bank.screened_forms(a, np.full(len(exact), level))
+    assert_close(screened[exact >= level], exact[exact >= level])
+    assert (screened[exact < level] < level).all()
+    assert (screened >= exact * (1 - 1e-12)).all()
+    assert (screened > exact * (1 + 1e-9)).any()
+
+
+def test_the_compiled_exponentials_are_as_accurate_as_stated():
+    t = np.r_[0, np.geomspace(1e-12, 1e4, 200_001)]
+    exact, rough = np.empty(len(t)), np.empty(len(t), dtype=np.float32)
+    for gain in (-1.0, -0.37, -1e-3):
+        loops._profile(np.array([gain, 0.0, 0.0]), t, exact)
+        np.testing.assert_allclose(exact, np.exp(gain * t), rtol=1e-14, atol=1e-99)
+        loops._rough_exponential(gain, t.astype(np.float32), rough)
+        assert np.abs(rough - exact).max() < loops.ROUGH_ERROR / 2
+
+
+def test_low_rank_kernels_are_factors_and_the_rest_share_their_distances(rng):
+    recipe = kw.MKLClassifier("simplemkl")._recipe()
+    bank = recipe.prepare(rng.normal(size=(400, 10)), np.ones(400), Resources(10**9)).bank
+    assert bank.size == 143
+    assert bank.resources.taken < 6 * 400**2
