@@ -1,5 +1,6 @@
 """Kernels, and families of them that expand when the data is seen."""
 
+from kernelweave.kernels._bands import per_band
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._denoised import Denoised
 from kernelweave.kernels._families import per_column, per_group, per_view
@@ -26,6 +27,7 @@ __all__ = [
     "Tanimoto",
     "Wavelet",
     "WeightedDegree",
+    "per_band",
     "per_column",
     "per_group",
     "per_pair",

@@ -17,7 +17,7 @@ COLOURS = (
 GREY = "#BBBBBB"
 #: Text properties under which dollar signs and backslashes in a name mean nothing.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LONGEST_NAME = 48
+_LONGEST_PART = 36
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
@@ -31,9 +31,15 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7.0, 4.0)) -> Axes:
 
 
 def shortened(name: object) -> str:
-    """A name on one line, without its middle if it is long."""
-    text, half = " ".join(str(name).split()), _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+    """A name on one line, whose long parts lose their middle.
+
+    What a kernel reads and what it is are shortened apart, so that both keep their ends.
+    """
+    parts, half = " ".join(str(name).split()).rsplit(": ", 1), _LONGEST_PART // 2
+    return ": ".join(
+        part if len(part) <= _LONGEST_PART else f"{part[: half - 1]}…{part[-half:]}"
+        for part in parts
+    )
 
 
 def name_rows(ax: Axes, names: Sequence[object]) -> None:
@@ -54,6 +60,11 @@ def legend(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
     box = ax.legend(handles, ["name"] * len(names), frameon=False, fontsize="small", **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=shortened(name), **PLAIN)
+
+
+def ring(ax: Axes, x: float, y: float, colour: str) -> None:
+    """Mark the point that a search chose."""
+    ax.scatter([x], [y], s=90, facecolors="none", edgecolors=colour, linewidths=1.5, zorder=3)
 
 
 def largest(sizes: Vector, top: int) -> Indices:
