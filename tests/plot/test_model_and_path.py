@@ -2,6 +2,7 @@ import io
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
@@ -100,6 +101,14 @@ def test_names_stay_text(draw, ax):
     with mpl.rc_context({"svg.fonttype": "none"}):
         draw(subject, ax=ax).figure.savefig(svg := io.StringIO(), format="svg")
     assert all(f">{name}<" in svg.getvalue() for name in AWKWARD)
+
+
+def test_long_names_that_differ_at_their_ends_stay_apart(ax):
+    table = pd.DataFrame(X, columns=[f"{'regulation of ' * 9}pathway {c}" for c in range(3)])
+    plot.weights(kw.MKLClassifier(p=2).fit(table, SIGNS), ax=ax)
+    labels = texts(ax.get_yticklabels())
+    assert len(set(labels)) == 9
+    assert max(map(len, labels)) < 60
 
 
 def test_a_search_around_a_pipeline_is_looked_into(model, ax):
