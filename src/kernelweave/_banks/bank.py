@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Bank:
 
     kernels: Sequence[Kernel]
     samples: Samples
+    all_rows: Indices
     resources: Resources
     parts: tuple[Part, ...]
     #: Zero for a kernel that is constant, and so carries nothing.
@@ -45,7 +47,9 @@ class Bank:
         planner = Planner(kernels, samples, resources)
         parts = tuple(planner.parts())
         resources = replace(resources, taken=resources.taken + planner.n_values)
-        return cls(kernels, samples, resources, parts, np.ones(len(kernels)))
+        return cls(
+            kernels, samples, np.arange(len(samples)), resources, parts, np.ones(len(kernels))
+        )
 
     def normalized(self, normalize: str | None, sample_weight: Vector) -> "Bank":
         """Scale each kernel to unit variance or trace over the weighted samples, or not at all."""
@@ -77,8 +81,9 @@ class Bank:
         return len(self.kernels)
 
     @cached_property
-    def all_rows(self) -> Indices:
-        return np.arange(len(self.samples))
+    def memory(self) -> dict[type, Any]:
+        """What was derived from this very bank, and may serve its next problem too."""
+        return {}
 
     @cached_property
     def informative(self) -> Mask:

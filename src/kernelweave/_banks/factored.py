@@ -180,6 +180,8 @@ class FeatureStore(FactorStore):
 
     def _gather(self, kernels: Indices, rows: Indices) -> Matrix:
         if len(kernels) == len(self.ranks):
+            if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+                return self._features[:, rows[0] : rows[-1] + 1].copy()
             return np.take(self._features, rows, axis=1)
         return self._features[np.ix_(self._places(kernels), rows)]
 

@@ -74,12 +74,15 @@ class Weighting:
             run = Run(bank, problem, None, Limits(limits.tol, began=limits.began), label)
             return found.with_training(solve_fixed(run, scaled(found.weights), start.coefficients))
         if not self.is_joint or self.penalty is None:
-            run = Run(bank, problem, None, limits, label)
-            return solve_fixed(run, self._given(bank), start.coefficients)
+            run, given = Run(bank, problem, None, limits, label), self._given(bank)
+            return run.by_way_of(
+                lambda run, start: solve_fixed(run, given, start.coefficients), start
+            )
         weights = None if start.weights is None else start.weights * bank.informative
         weights = self.penalty.rescale(weights) if weights is not None and weights.any() else None
-        run = Run(bank, problem, self.penalty, limits, label, self.solver._rule())
-        return self.solver._solve(run, self.penalty, start._replace(weights=weights))
+        penalty, start = self.penalty, start._replace(weights=weights)
+        run = Run(bank, problem, penalty, limits, label, self.solver._rule())
+        return run.by_way_of(lambda run, start: self.solver._solve(run, penalty, start), start)
 
     def _given(self, bank: Bank) -> Vector:
         if isinstance(self.method, str):

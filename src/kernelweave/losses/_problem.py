@@ -6,7 +6,7 @@ Several problems that share a kernel are the columns of the coefficients, and ad
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from time import perf_counter
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelweave._banks.bank import Bank
 from kernelweave._banks.combined import Combined
 from kernelweave._typing import Indices, Matrix, Vector
 
@@ -65,6 +66,14 @@ class Curvature(NamedTuple):
     shift: Vector
 
 
+class Equivalent(NamedTuple):
+    """A smaller problem with the same J, and the map from its coefficients to the original's."""
+
+    bank: Bank
+    problem: "Problem"
+    restore: Callable[[Matrix], Matrix]
+
+
 class Problem(ABC):
     """A loss with its targets and costs, of shape (n, n_problems). Cost 0 leaves a row out."""
 
@@ -78,6 +87,10 @@ class Problem(ABC):
     def rounding(self) -> float:
         """The objective of a perfect fit, such as that of constant targets, after rounding."""
         return 1e-15 * float(np.vdot(self.costs, np.abs(self.targets)))
+
+    def equivalent(self, bank: Bank) -> Equivalent | None:
+        """The same problem on fewer rows, where the loss and the bank allow that."""
+        return None
 
     def probe(self) -> Matrix:
         """Coefficients whose quadratic form says how well a kernel suits the targets."""

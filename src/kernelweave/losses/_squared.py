@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from kernelweave._banks.bank import Bank
 from kernelweave._banks.combined import Combined
+from kernelweave._banks.compression import Compression
 from kernelweave._typing import Matrix, Vector
-from kernelweave.losses._problem import Curvature, Effort, Problem, Smoothing, Solution
+from kernelweave.losses._problem import Curvature, Effort, Equivalent, Problem, Smoothing, Solution
 
 _MOST_REFINEMENTS = 5
 
@@ -27,6 +29,18 @@ class SquaredProblem(Problem):
     @cached_property
     def rounding(self) -> float:
         return 1e-28 * float(np.vdot(self.costs, np.square(self.targets)))
+
+    def equivalent(self, bank: Bank) -> Equivalent | None:
+        if len(self._groups) > 1 or not Compression.pays(bank):
+            return None
+        shares, cost = self._shares[:, 0], float(self.costs[:, 0].sum())
+        compression, centred = Compression.of(bank, shares), self.targets - shares @ self.targets
+        targets, explained = compression.targets(centred)
+        return Equivalent(
+            compression.bank,
+            SquaredProblem(targets, np.full(targets.shape, cost)),
+            lambda a: self.start(compression.restore(a, centred, explained, cost)),
+        )
 
     def start(self, guess: Matrix | None = None) -> Matrix:
         if guess is None:

@@ -21,6 +21,8 @@ from kernelweave.solvers._run import Bounds, Outcome, Point, Run, Start
 from kernelweave.solvers._solver import Solver
 
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
+#: The first smoothing. A warm start is near its kinks already, and needs less.
+_COLD_LEVEL, _WARM_LEVEL = 0.5, 0.05
 #: How fast the smoothing shrinks. Solving in the span of thin factors depends on it more.
 _SHRINKAGE = {False: 0.05, True: 0.3}
 #: How many violators each pass over a streamed bank brings in.
@@ -55,7 +57,8 @@ class Newton(Solver):
 
 def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
     a = run.problem.start(start.coefficients)
-    smoothing = Smoothing(a) if run.problem.has_kinks else None
+    level = _COLD_LEVEL if start.coefficients is None else _WARM_LEVEL
+    smoothing = Smoothing(a, level) if run.problem.has_kinks else None
     point = run.solve(_first_weights(run, penalty, start)[0], a, smoothing)
     damping = 1.0 if penalty.is_sparse else 0.01
     while True:
@@ -164,7 +167,7 @@ def _solve_in_passes(run: Run, penalty: Penalty, start: Start) -> Outcome:
         working = np.union1d(weights.nonzero()[0], np.argsort(-forms)[:_STREAMED_BATCH])
         limits = replace(run.limits, tol=tol, max_iter=None, report=None)
         inner = Run(run.bank.subset(working), run.problem, penalty, limits)
-        found = _solve(inner, penalty, Start(weights[working], a))
+        found = _solve(inner, penalty, Start(weights[working], a if a.any() else None))
         run.n_inner_solves += inner.n_inner_solves
         weights, a = np.zeros(run.bank.size), found.coefficients
         weights[working] = found.weights

@@ -6,7 +6,7 @@ For any feasible coefficients a and weights d, however roughly they were found,
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import NamedTuple
 
@@ -112,6 +112,28 @@ class Run:
         self.n_inner_solves += 1
         return Point(weights, kernel, self.problem.solve(kernel, start, self.effort, smoothing))
 
+    def by_way_of(self, solve: Callable[["Run", Start], Outcome], start: Start) -> Outcome:
+        """Call a solver, on a smaller equivalent problem if there is one.
+
+        Its answer is then certified on the original, and solved there anew if rounding spoilt it.
+        """
+        if (smaller := self.problem.equivalent(self.bank)) is None:
+            return solve(self, start)
+        inner = Run(*smaller[:2], self.penalty, self.limits, self._label, self._rule)
+        found = solve(inner, Start(start.weights))
+        self.history = inner.history[:-1]
+        self.n_inner_solves, self.n_gradients = inner.n_inner_solves, inner.n_gradients
+        a = smaller.restore(found.coefficients)
+        solution = Solution(a, self.bank.combine(found.weights) @ a, found.result.lower_bound)
+        bounds = self.certify(found.weights, solution)
+        if found.result.gap <= self.limits.tol < bounds.gap:
+            self.effort = Effort(deadline=self.limits.deadline)
+            return solve(self, Start(found.weights))
+        self.limits = replace(self.limits, report=None)
+        self._record(found.weights, solution, bounds, keep=True)
+        self._status = found.result.status
+        return self.outcome()
+
     def forms(self, a: Matrix, levels: Vector | None = None) -> Vector:
         """aᵀK_m a for every kernel. One below its level may be any upper bound below that."""
         self.n_gradients += 1
@@ -141,7 +163,7 @@ class Run:
             weight_gap = max(self.penalty.support(forms) - float(forms @ weights), 0.0) / 2
         lower = max(self.problem.dual_value(a) - energy - weight_gap, floor)
         bounds = Bounds(energy + loss, lower, intercepts, forms, weight_gap)
-        if lower <= 0 < bounds.upper <= self.problem.rounding:
+        if 0 < bounds.upper <= self.problem.rounding and energy <= 1e-10 * self.problem.rounding:
             bounds = bounds._replace(upper=0.0, lower=0.0)
         size = lower if lower > 0 else abs(bounds.upper)
         gap = min(max(bounds.gap, 1e-12 if self._rule else self.limits.tol), 1.0)
