@@ -13,6 +13,8 @@ from kernelweave._typing import Mask
 from kernelweave._wording import listed
 
 _CELLS_AT_ONCE = 1 << 22
+#: Distances and inner products of larger values overflow.
+_LARGEST = np.float64(1e150)
 
 
 @dataclass(frozen=True)
@@ -72,19 +74,21 @@ def absent_rows(name: str, cells: Cells, index: Any, impute: bool) -> Mask | Non
     """Which rows are wholly empty, or None if no cell is. Refuses what cannot be used."""
     values = cells.values
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()):
+        stored = values.data[None] if sparse.issparse(values) else values
+        if np.einsum("ij,ij->", stored, stored) < _LARGEST**2:
             return None
-    rows, columns, bad = sparse.find(_not_finite(values))
+    rows, columns, bad = sparse.find(_unusable(values))
     labels = np.arange(values.shape[0]) if index is None else np.asarray(index)
 
     def place(chosen: Any) -> str:
         names = [cells.columns[c] if cells.columns else c for c in np.unique(columns[chosen])]
         return f"columns {listed(names)} of rows {listed(labels[np.unique(rows[chosen])])}"
 
-    if np.isinf(bad).any():
+    if (is_huge := ~np.isnan(bad)).any():
+        fault = "infinity" if np.isinf(bad).any() else "values too large to square"
         raise ValueError(
-            f"View {name!r} contains infinity, in {place(np.isinf(bad))}. Replace it with a "
-            "finite value, or with NaN and pass missing='impute'."
+            f"View {name!r} contains {fault}, in {place(is_huge)}. Replace those with smaller "
+            "values, or with NaN and pass missing='impute'."
         )
     absent = np.bincount(rows, minlength=values.shape[0]) == values.shape[1]
     if impute or not len(rows):
@@ -95,14 +99,14 @@ def absent_rows(name: str, cells: Cells, index: Any, impute: bool) -> Mask | Non
     raise ValueError(f"View {name!r} {fault}. Fill or drop them, or pass missing='impute'.")
 
 
-def _not_finite(values: Any) -> Any:
+def _unusable(values: Any) -> Any:
     if sparse.issparse(values):
         values = values.copy()
-        values.data[np.isfinite(values.data)] = 0.0
+        values.data[np.abs(values.data) <= _LARGEST] = 0.0
         return values
     blocks = (values[rows] for rows in row_blocks(values))
     return sparse.vstack(
-        [sparse.coo_array(np.where(np.isfinite(b), 0.0, b).astype(float)) for b in blocks]
+        [sparse.coo_array(np.where(np.abs(b) <= _LARGEST, 0.0, b).astype(float)) for b in blocks]
     )
 
 
@@ -122,11 +126,18 @@ def _table_cells(name: str, table: pd.DataFrame, keep_as_objects: frozenset[int]
         title = str(label) if columns else f"x{position}"
         numbers = None if position in keep_as_objects else _as_numbers(name, title, column)
         if numbers is None:
-            objects[position] = column.to_numpy(dtype=object)
+            objects[position] = _plain(column).to_numpy(dtype=object)
             numbers = np.where(column.isna(), np.nan, 0.0)
         values[:, position] = numbers
     declared = (at for at in objects if isinstance(table.dtypes.iloc[at], pd.CategoricalDtype))
     return Cells(values, columns, objects, frozenset(declared))
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """Categories such as intervals or dates as text, which a model file can hold."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(lambda level: level if is_number(level) else str(level))
+    return column
 
 
 def _column_names(name: str, table: pd.DataFrame) -> tuple[str, ...]:

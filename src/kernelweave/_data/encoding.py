@@ -1,6 +1,7 @@
 """From what users pass as X to checked samples: learning a layout, and applying it."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,13 @@ def as_views(X: Any) -> tuple[Mapping[str, Any], pd.Index | None]:
         return dict(X.items()), X.index
     if isinstance(X, Mapping) and not sparse.issparse(X):
         raise TypeError("X is a dict. Pass Views(X), or kernels='precomputed' for kernel matrices.")
+    if isinstance(X, str | PathLike):
+        raise TypeError(f"X is {X!r:.60}, not data. Read files with read_views, or with pandas.")
+    if isinstance(X, list | tuple) and X and all(getattr(x, "ndim", 0) == 2 for x in X):
+        raise TypeError(
+            "X is a list of tables. Pass them as Views(first=..., second=...) or, if they are "
+            "kernel matrices, with kernels='precomputed'."
+        )
     if isinstance(X, pd.DataFrame):
         # Kernels that read only the index need no columns, but a layout needs one.
         return {ONLY_VIEW: X if X.shape[1] or not len(X) else np.zeros((len(X), 1))}, X.index
@@ -94,9 +102,7 @@ def _is_sequence_of_objects(X: Any) -> bool:
 
 
 def _learn_view(name: str, cells: Cells, weights: Vector, has_gaps: bool) -> ViewLayout:
-    means, scales = _moments(cells.values, weights, has_gaps)
-    if not np.isfinite(scales).all():
-        raise ValueError(f"View {name!r} has values too large to square. Rescale it first.")
+    means, scales = _moments(cells.values, weights / weights.max(), has_gaps)
     found = {
         position: _categories(column, weights, position in cells.declared)
         for position, column in cells.objects.items()
@@ -123,9 +129,8 @@ def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vect
             return sum(w @ (np.where(np.isnan(x), 0.0, x) if has_gaps else x) for w, x in parts)
 
         mass = np.maximum(total(np.isfinite), 1e-300) if has_gaps else weights.sum()
-        with np.errstate(over="ignore", invalid="ignore"):
-            means = total(np.asarray) / mass
-            variances = total(lambda block: np.square(block - means)) / mass
+        means = total(np.asarray) / mass
+        variances = total(lambda block: np.square(block - means)) / mass
     scales = np.sqrt(variances)
     rounding = np.finfo(float).eps * len(weights) * np.abs(means)
     return means, np.where(scales <= rounding, 1.0, scales)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from kernelweave._data.ids import index_of
 from kernelweave._data.layout import Layout, ViewLayout
 from kernelweave._data.samples import GramRows, Samples
 from kernelweave._data.views import Views
@@ -50,7 +51,16 @@ def gram_layout(X: Any) -> Layout:
     if rows != columns:
         raise ValueError(f"{_diagnosis(X, rows, columns, len(matrices))} {_HOW}")
     zero, one = np.zeros(1), np.ones(1)
-    return Layout(tuple(ViewLayout(name, zero, one, gram_size=rows) for name in matrices))
+    labels = _as_text(row_labels(X))
+    return Layout(
+        tuple(ViewLayout(name, zero, one, gram_size=rows, gram_labels=labels) for name in matrices)
+    )
+
+
+def row_labels(X: Any) -> pd.Index | None:
+    """The index of the first of the matrices that has one."""
+    indexes = (index_of(table) for table in _tables(X).values())
+    return next((index for index in indexes if index is not None), None)
 
 
 def encode_grams(X: Any, layout: Layout) -> Samples:
@@ -68,6 +78,7 @@ def encode_grams(X: Any, layout: Layout) -> Samples:
     if lacking := [name for name in names if name not in matrices]:
         raise ValueError(f"X lacks the kernels {listed(lacking)}; it has {listed(matrices)}.")
     _require_finite(X, matrices)
+    _require_same_order(X, layout.views[0].gram_labels)
     rows = np.arange(count)
     return Samples(layout, tuple(GramRows(matrices[name], rows) for name in names), count)
 
@@ -75,6 +86,30 @@ def encode_grams(X: Any, layout: Layout) -> Samples:
 def _matrix(matrix: Any) -> np.ndarray:
     matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
     return check_array(matrix, dtype="numeric", ensure_all_finite=False)
+
+
+def _tables(X: Any) -> dict[str, pd.DataFrame]:
+    if not isinstance(X, Mapping) or sparse.issparse(X):
+        X = {f"kernel {m}": x for m, x in enumerate(X if isinstance(X, list | tuple) else [X])}
+    return {str(name): x for name, x in X.items() if isinstance(x, pd.DataFrame)}
+
+
+def _as_text(labels: pd.Index | None) -> tuple[str, ...] | None:
+    return None if labels is None or isinstance(labels, pd.RangeIndex) else tuple(map(str, labels))
+
+
+def _require_same_order(X: Any, training: tuple[str, ...] | None) -> None:
+    """Refuse labels which show that positions do not mean the same samples throughout."""
+    wanted = {"rows": _as_text(row_labels(X)), "columns": training}
+    for name, table in _tables(X).items():
+        for (axis, first), labels in zip(wanted.items(), map(_as_text, table.axes), strict=True):
+            if first and labels and labels != first and not set(labels).isdisjoint(first):
+                of = "the other kernels' rows" if axis == "rows" else "the training samples"
+                raise ValueError(
+                    f"The {axis} of kernel {name!r} are in another order than {of}, or are other "
+                    f"samples: {listed(labels, 3)} against {listed(first, 3)}. Reorder them with "
+                    ".loc, or pass each matrix as a kernels.Precomputed, which matches by ID."
+                )
 
 
 def _require_finite(X: Any, matrices: dict[str, np.ndarray]) -> None:

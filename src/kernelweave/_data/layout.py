@@ -43,6 +43,8 @@ class ViewLayout:
     is_sparse: bool = False
     #: For a given kernel matrix, the number of training samples.
     gram_size: int | None = None
+    #: And their labels, if the matrix had any.
+    gram_labels: tuple[str, ...] | None = None
 
     @property
     def width(self) -> int:
@@ -56,7 +58,7 @@ class ViewLayout:
         return f"x{position}" if self.columns is None else self.columns[position]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Layout:
     """All views, in the order of their fields."""
 

@@ -76,7 +76,7 @@ class Origin:
     count: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Samples:
     """Rows of every view, with the layout that the training rows gave."""
 

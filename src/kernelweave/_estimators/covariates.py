@@ -42,9 +42,11 @@ def covariate_fields(covariates: Any, layout: Layout) -> Fields:
         return ()
     views = set() if layout.is_plain else {view.name for view in layout.views}
     try:
+        if len(set(items := as_columns(covariates))) < len(items):
+            raise ValueError("These repeat, and look like values: put those in X, and name them.")
         found = [
             layout.fields(view=str(item)) if item in views else layout.fields(columns=(item,))
-            for item in as_columns(covariates)
+            for item in items
         ]
     except (TypeError, ValueError) as error:
         others = f" The views are {', '.join(map(repr, sorted(views)))}." if views else ""

@@ -10,8 +10,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from kernelweave._data.encoding import as_views
-from kernelweave._data.grams import as_matrices, gram_layout
-from kernelweave._data.ids import index_of, require_same_order
+from kernelweave._data.grams import as_matrices, gram_layout, row_labels
+from kernelweave._data.ids import require_same_order
 from kernelweave._data.layout import Layout
 from kernelweave._data.views import Views
 from kernelweave._typing import Vector
@@ -27,14 +27,16 @@ def count_samples(X: Any, is_precomputed: bool) -> int:
 
 def require_aligned(X: Any, **others: Any) -> None:
     """Refuse a Series or DataFrame whose IDs show that its rows are not those of X."""
-    ids = X._ids if isinstance(X, Views) else index_of(X)
+    ids = X._ids if isinstance(X, Views) else row_labels(X)
     for name, values in others.items():
         require_same_order(ids, values, name)
 
 
 def as_sample_weight(sample_weight: Any, count: int) -> Vector:
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(count, 1.0 if sample_weight is None else sample_weight)
+    if sample_weight is None:
+        return np.ones(count)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(count, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (count,):
         raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {count} samples.")
@@ -54,6 +56,9 @@ def as_targets(estimator: Any, y: Any, count: int) -> np.ndarray:
         )
     if isinstance(y, pd.Series | pd.DataFrame):
         y = y.astype(object).infer_objects()
+    elif isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
+        # NumPy would turn a NaN among strings into the class "nan".
+        y = np.array(y, dtype=object)
     y = y.toarray() if sparse.issparse(y) else np.asarray(y)
     if y.ndim not in (1, 2) or len(y) != count or not y.size:
         raise ValueError(

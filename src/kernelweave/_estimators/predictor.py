@@ -43,16 +43,6 @@ class Predictor:
     #: The training samples, where their mean may have to stand in for an absent view.
     population: Population | None = None
 
-    def __post_init__(self) -> None:
-        # Compiled loops trust these shapes, and a model file may be anyone's.
-        n_problems, n_kernels = len(self.intercepts), len(self.kernels)
-        if not (
-            self.coefficients.shape == (len(self.support), n_problems)
-            and self.weights.shape in ((1, n_kernels), (n_problems, n_kernels))
-            and self.members.shape == (n_kernels,)
-        ):
-            raise ValueError("The model's kernels, weights and coefficients do not match.")
-
     @classmethod
     def of(cls, prepared: Prepared, outcome: Outcome) -> "Predictor":
         bank, a = prepared.bank, outcome.coefficients

@@ -66,7 +66,9 @@ class Recipe:
         require_choice("normalize", self.normalize, ("variance", "trace", "diagonal", None))
         require_choice("missing", self.missing, ("error", "impute"))
         require_number("landmarks", self.landmarks, at_least=1, whole=True, optional=True)
-        check_random_state(self.random_state)
+        if not isinstance(self.random_state, np.random.RandomState):
+            seeds = {"at_least": 0, "at_most": 2**32 - 1}
+            require_number("random_state", self.random_state, whole=True, optional=True, **seeds)
         if self.is_precomputed and self.normalize == "diagonal":
             raise ValueError(
                 "normalize='diagonal' needs k(x, x) for new rows, which precomputed kernels lack. "
@@ -92,7 +94,11 @@ class Recipe:
         rows = sample_weight.nonzero()[0]
         everything, training = self.training(X, sample_weight, resources)
         samples, fields = training.samples, training.covariates
-        terms = list(self._terms(training))
+        if not (terms := list(self._terms(training))):
+            raise ValueError(
+                "The families in kernels give no kernel on this data. Check their groups, "
+                "min_size and positions."
+            )
         terms = terms if self.revise is None else self.revise(terms, training, everything)
         require_positive(terms, samples)
         covariates = Covariates.learn(fields, samples, training.sample_weight) if fields else None

@@ -9,8 +9,8 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from functools import cache
-from inspect import isroutine
+from functools import cache, partial
+from inspect import isbuiltin, isroutine
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from kernelweave._estimators.covariates import Covariates
 from kernelweave._estimators.fisher.discriminant import Discriminant
 from kernelweave._estimators.labels import Labels
 from kernelweave._estimators.predictor import Predictor
+from kernelweave._io.model_checks import is_consistent
 from kernelweave.kernels._absence import Population
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._terms import Family
@@ -44,6 +45,11 @@ _OWN = (
 )
 #: Parameters that prediction does not need, whose objects are saved as their ``repr``.
 _DESCRIBED = ("cv", "scoring", "random_state")
+#: Many kernels share these, and nothing compares or prints what is in them.
+_NEVER_WALKED = (Layout, Population, Samples)
+#: How many times larger than in the file an object may be with its shared parts written out.
+_MOST_SHARING = 1000
+_MOST_EMPTY_CELLS = 10**7
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -72,6 +78,7 @@ class Encoder:
         self.arrays: list[np.ndarray] = []
         # Holding each value keeps its id from being used again.
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._named: dict[str, Any] = {}
 
     def encode(self, value: Any) -> Any:
         if type(value) in (type(None), bool, int, str):
@@ -106,12 +113,23 @@ class Encoder:
             parts = [matrix.data, matrix.indices, matrix.indptr, matrix.shape]
             return {"csr": self.encode(parts)}
         if isroutine(value):
-            return {"function": value.__qualname__}
+            return {"function": self._name_of(value)}
+        if type(value) is partial:
+            return {"partial": self.encode([value.func, value.args, value.keywords])}
         cls = type(value)
         state = {name: self.encode(item) for name, item in _state(value).items()}
         if _own_classes().get(cls.__name__) is cls:
             return {"own": [cls.__name__, state]}
-        return {"foreign": [cls.__qualname__, state]}
+        return {"foreign": [self._name_of(cls), state]}
+
+    def _name_of(self, definition: Any) -> str:
+        """The name by which `load` will be given a class or function, which must tell it apart."""
+        if self._named.setdefault(name := definition.__qualname__, definition) != definition:
+            raise TypeError(
+                f"The model holds two different things called {name}, and a file knows them only "
+                "by name. Give each its own, or make them a Kernel with parameters."
+            )
+        return name
 
 
 def _state(value: Any) -> dict[str, Any]:
@@ -123,12 +141,19 @@ def _state(value: Any) -> dict[str, Any]:
         return value._asdict()
     if _is_built_from_fields(type(value)):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-    if not hasattr(value, "__dict__"):
+    if not _is_only_attributes(value):
         raise TypeError(
-            f"The model holds a {type(value).__name__}, which has no attributes to save. Use "
+            f"The model holds a {type(value).__name__}, which is more than its attributes. Use "
             "strings, numbers, arrays, containers and simple classes, or pickle the model."
         )
     return vars(value)
+
+
+def _is_only_attributes(value: Any) -> bool:
+    """Whether nothing is hidden in slots, or in a built-in type such as a list."""
+    bases = type(value).__mro__[:-1]
+    hides = (vars(base).get("__slots__") or isbuiltin(vars(base).get("__new__")) for base in bases)
+    return hasattr(value, "__dict__") and not any(hides)
 
 
 def _kept(name: str, value: Any) -> Any:
@@ -150,16 +175,25 @@ class Decoder:
         self._trusted = {item.__qualname__: item for item in trusted}
         # Each object refers only to earlier ones, so no file can make a cycle.
         self._objects: list[Any] = []
+        # What each would come to if shared parts were written out, as hashing or printing it does.
+        self._sizes: list[int] = []
+        self._read = self._size = 0
         for entry in objects:
-            self._objects.append(self._object(entry))
+            self._size = 1
+            self._objects.append(built := self._object(entry))
+            self._sizes.append(1 if isinstance(built, _NEVER_WALKED) else self._size)
 
     def decode(self, value: Any) -> Any:
+        self._read, self._size = self._read + 1, self._size + 1
         if isinstance(value, list):
             return list(map(self.decode, value))
         if not isinstance(value, dict):
             return value
         ((kind, content),) = value.items()
         if kind == "ref":
+            self._size += self._sizes[content]
+            if self._size > _MOST_SHARING * self._read:
+                raise ValueError("its parts refer to each other too often")
             return self._objects[content]
         if kind == "float":
             return float(content)
@@ -173,6 +207,7 @@ class Decoder:
             return self._read_array(content)
         if kind == "object_array":
             shape, items = content
+            require_modest(shape)
             return np.fromiter(map(self.decode, items), object, len(items)).reshape(shape)
         if kind == "csr":
             *arrays, shape = self.decode(content)
@@ -181,9 +216,15 @@ class Decoder:
             return matrix
         if kind == "function":
             return self._vouched_for(content)
+        if kind == "partial":
+            function, arguments, keywords = self.decode(content)
+            return partial(function, *arguments, **keywords)
         name, state = content
         cls = _own_classes()[name] if kind == "own" else self._vouched_for(name)
-        return _built(cls, {key: self.decode(item) for key, item in state.items()})
+        built = _built(cls, {key: self.decode(item) for key, item in state.items()})
+        if not is_consistent(built):
+            raise ValueError(f"the parts of its {name} do not match")
+        return built
 
     def _vouched_for(self, name: str) -> Any:
         if name not in self._trusted:
@@ -193,6 +234,12 @@ class Decoder:
                 f"trusted=[{short}] to load."
             )
         return self._trusted[name]
+
+
+def require_modest(shape: Any) -> None:
+    """Refuse an array that is empty only because of one axis, and immense along the others."""
+    if 0 in shape and math.prod(filter(None, shape)) > _MOST_EMPTY_CELLS:
+        raise ValueError(f"it has an empty array of shape {shape}")
 
 
 def _built(cls: Any, state: dict[str, Any]) -> Any:

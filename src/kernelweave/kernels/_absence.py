@@ -25,16 +25,12 @@ from kernelweave.kernels._numeric import Linear
 _MOST_AVERAGED = 4096
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Population:
     """Training samples to take means over, with their weights."""
 
     samples: Samples
     weights: Vector
-
-    def __post_init__(self) -> None:
-        if self.weights.shape != (len(self.samples),):
-            raise ValueError("The samples and their weights do not match.")
 
     @cached_property
     def kept(self) -> "Population":

@@ -29,7 +29,13 @@ class Bound(Kernel):
                 f"Kernel {self._describe()!r} returned the shape {np.shape(values)} for {len(A)} "
                 f"and {len(B)} samples. __call__(A, B) must return one value for each pair."
             )
-        return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
+        values = np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
+        if not (self._is_surely_positive() or np.isfinite(values).all()):
+            raise ValueError(
+                f"Kernel {self._describe()!r} has values that are NaN or infinite. Correct how it "
+                "is computed."
+            )
+        return values
 
     def diagonal(self, A: Samples) -> Vector:
         return np.asarray(self._run(self.kernel.diagonal, A.layout, self.select(A)), dtype=float)
@@ -56,7 +62,9 @@ class Bound(Kernel):
         if reads == "gram":
             return samples.gram(self.fields[0])
         if self.reads_numbers(samples.layout):
-            return samples.numbers(self.fields, scaled=reads == "scaled")
+            numbers = samples.numbers(self.fields, scaled=reads == "scaled")
+            # They may be the caller's own array, which a user's kernel could write to.
+            return numbers if self._is_surely_positive() else numbers.copy()
         if len(self.fields) > 1 or self.fields[0] not in samples.layout.non_numeric:
             raise ValueError(
                 f"Kernel {self._describe()!r} reads one column of strings or other objects. "

@@ -58,22 +58,25 @@ class EachGroup(ScopeFamily):
         return f"per_group({self.kernel!r}, <{len(self.groups)} groups>, min_size={self.min_size})"
 
     def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
+        found, widest = list(self._matches(training, whole)), training.scope_of(first_leaf(self))
+        # Within per_view, gene sets are for some of the views, and the others get no kernel.
+        if not (found or any(self._matches(training, widest))):
+            names = [training.layout.field_name(number) for number in widest.fields]
+            raise ValueError(
+                f"No group has {self.min_size} or more of its columns in {widest.label}. The first "
+                f"group names {listed(next(iter(self.groups.values())), 3)}, and the data has "
+                f"{listed(names, 3)}. Spell them alike, or lower min_size."
+            )
+        return iter(found)
+
+    def _matches(self, training: Training, whole: Scope) -> Iterator[Scope]:
         layout, view, allowed = training.layout, first_leaf(self).view, set(whole.fields)
         if len(views := layout.view_names(whole.fields)) == 1 and len(layout.views) > 1:
             view = views[0]
-        found = False
         for name, members in self.groups.items():
             fields = tuple(number for number in layout.matching(view, members) if number in allowed)
             if len(fields) >= self.min_size:
-                found = True
                 yield Scope(fields, layout.qualified(view, name))
-        if not found:
-            raise ValueError(
-                f"No group has {self.min_size} or more of its columns in {whole.label}. The first "
-                f"group names {listed(next(iter(self.groups.values())), 3)}, and the data has "
-                f"{listed([layout.field_name(number) for number in whole.fields], 3)}. Spell "
-                "them alike, or lower min_size."
-            )
 
 
 def per_view(kernel: Any) -> Family:

@@ -118,7 +118,12 @@ class WithWidth(Kernel):
     def _full_width(self) -> float:
         if self.width is None:
             raise ValueError(f"This {type(self).__name__} has no width. Give one, or call fit(A).")
-        return self.width * self.stretch
+        if not 1e-150 < (width := self.width * self.stretch) < 1e150:
+            raise ValueError(
+                f"The width of {type(self).__name__}, {width:.3g}, is too far from 1 to compute "
+                "with. Rescale the data."
+            )
+        return width
 
 
 @dataclass(frozen=True)
