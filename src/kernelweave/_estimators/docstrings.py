@@ -56,14 +56,22 @@ l1_ratio : float, optional
 cv : int, splitter or list of splits, optional
     By default five shuffled folds, seeded by ``random_state`` (or 0), and with a number that
     many in the given order. Either way they are stratified, keep ``groups`` whole, adapt to
-    rare classes, and run in ``n_jobs`` processes.""",
+    rare classes, and run in ``n_jobs`` processes.
+denoise : {None, "auto"}, default=None
+    With ``"auto"``, each kernel keeps the share of its variance with which it alone best
+    predicts the validation samples. See `kernels.Denoised`.""",
     "searched": """\
 p_ : float
 best_score_ : float
     The winner's mean validation score, which its having won makes optimistic.
 cv_results_ : dict
     The columns of a table, named as by ``GridSearchCV``, with a row for each candidate that
-    ran on every fold.""",
+    ran on every fold.
+variance_kept_ : ndarray of shape (M,)
+    Only with ``denoise="auto"``. A kernel that is kept whole has 1.
+denoise_results_ : dict
+    Likewise. ``"variance"`` holds the S shares that were tried, and ``"mean_test_score"``, of
+    shape (M, S), the validation R² of ridge regression on each kernel alone.""",
     "warm_start": """\
 warm_start : bool, default=False
     Start from the last fit's solution.""",

@@ -48,6 +48,10 @@ class Labels:
 
     def codes(self, y: np.ndarray) -> np.ndarray:
         """Each label's position among the values, or -1 if it is not among them."""
+        if y.dtype.kind in "OU":
+            # pandas takes far longer to convert strings than to look them up.
+            known = {value: code for code, value in enumerate(self.values.tolist())}
+            return np.reshape([known.get(label, -1) for label in y.ravel().tolist()], y.shape)
         return pd.Index(self.values).get_indexer(y.ravel()).reshape(y.shape)
 
     def signs(self, y: np.ndarray) -> tuple[Matrix, Matrix]:
@@ -102,6 +106,10 @@ class Labels:
         closest = np.where(is_itself, np.inf, self._leads(scores)).min(axis=2)
         closest[np.arange(len(scores)), self.decision(scores).argmax(axis=1)] = closest.max(axis=1)
         return closest[:, None]
+
+    def at_truth(self, values: np.ndarray, y: np.ndarray) -> Matrix:
+        """From values in the shape of `logits`, those of each row's own class or labels."""
+        return np.take_along_axis(values, self.codes(y).reshape(len(y), -1, 1), axis=2)[:, :, 0]
 
     def agreeing(self, shares: np.ndarray, decision: np.ndarray) -> Matrix:
         """Probabilities of shape (n, 1, classes) or (n, labels, 2), as estimators return them.

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigh, null_space
 from scipy.special import log_softmax
 
+from kernelweave._estimators.calibration import best_slopes
 from kernelweave._estimators.labels import Labels
 from kernelweave._typing import Mask, Matrix, Vector
 
@@ -46,15 +47,38 @@ class Discriminant:
 
     @classmethod
     def learn(
-        cls, labels: Labels, scores: Matrix, members: Mask, weights: Vector, priors: Vector | None
+        cls,
+        labels: Labels,
+        scores: Matrix,
+        members: Mask,
+        weights: Vector,
+        priors: Vector | None,
+        is_shared: bool,
     ) -> "Discriminant":
         """Fit to held-out scores, given which samples are each problem's positives."""
         shares = weights / weights.sum()
         # A class that holds none of these samples, or all, is taken to differ by half of one.
         half = min(1 / weights.sum(), shares.min()) / 2
         sizes, centre = np.clip(shares @ members, half, 1 - half), shares @ scores
-        learn = _for_classes if labels.scheme == "ovr" else _for_labels
-        return cls(labels, centre, *learn(scores - centre, members, shares, sizes, priors))
+        if labels.scheme == "ovr":
+            gains = (
+                np.ones(len(sizes))
+                if is_shared
+                else _gains(scores - centre, members, shares, sizes)
+            )
+            directions, slopes, offsets = _for_classes(
+                (scores - centre) * gains, members, weights, sizes
+            )
+            directions *= gains[:, None]
+            truth = members.argmax(axis=1)[:, None]
+        else:
+            directions, slopes, offsets = _for_labels(scores - centre, members, shares, sizes)
+            truth = members.astype(np.intp)
+        # Real classes have heavier tails than normal ones, so the confidence is tempered.
+        logits = labels.logits((scores - centre) @ directions @ slopes + offsets)
+        tempering = np.minimum(best_slopes(logits, truth, weights[:, None]), 1.0)
+        offsets = tempering * offsets + _change_of_priors(priors, sizes)
+        return cls(labels, centre, directions, tempering * slopes, offsets)
 
     def project(self, scores: Matrix) -> Matrix:
         return (scores - self.centre) @ self.directions
@@ -68,23 +92,36 @@ class Discriminant:
         return log_softmax(logits, axis=2)
 
 
+def _change_of_priors(priors: Vector | None, sizes: Vector) -> Vector:
+    if priors is None:
+        return np.zeros(len(sizes))
+    if len(sizes) == 1:
+        return np.log(priors[1] / sizes * (1 - sizes) / priors[0])
+    return np.log(priors / sizes)
+
+
 def _for_labels(
-    scores: Matrix, members: Mask, shares: Vector, sizes: Vector, priors: Vector | None
+    scores: Matrix, members: Mask, shares: Vector, sizes: Vector
 ) -> tuple[Matrix, Matrix, Vector]:
     """Each column by itself, with the log odds as its decision."""
     no, yes = -np.sqrt(sizes / (1 - sizes)), np.sqrt((1 - sizes) / sizes)
-    spreads, gains = _separation(scores, np.where(members, yes, no), shares)
-    odds = sizes / (1 - sizes) if priors is None else priors[1] / priors[0]
-    offsets = np.log(odds) - gains**2 * (yes**2 - no**2) / 2
-    return np.diag(1 / spreads), np.diag(gains * (yes - no)), offsets
+    slopes, noise = _moments(scores, np.where(members, yes, no), shares)
+    offsets = np.log(sizes / (1 - sizes)) - slopes**2 / noise * (yes**2 - no**2) / 2
+    return np.diag(noise**-0.5), np.diag(slopes * noise**-0.5 * (yes - no)), offsets
+
+
+def _gains(scores: Matrix, members: Mask, shares: Vector, sizes: Vector) -> Vector:
+    """Factors that bring separately regularised problems to the scale of their targets."""
+    slopes, noise = _moments(scores, (members - sizes) / np.sqrt(sizes * (1 - sizes)), shares)
+    return np.sqrt(1 - sizes) * slopes / (slopes**2 + noise)
 
 
 def _for_classes(
-    scores: Matrix, members: Mask, shares: Vector, sizes: Vector, priors: Vector | None
+    scores: Matrix, members: Mask, weights: Vector, sizes: Vector
 ) -> tuple[Matrix, Matrix, Vector]:
     """The directions that best predict the targets, as in optimal scoring (Hastie et al., 1994)."""
     # The targets of class k are row k of the codes, which are white over the samples.
-    basis = null_space(np.sqrt(sizes)[None])
+    basis, shares = null_space(np.sqrt(sizes)[None]), weights / weights.sum()
     codes = basis / np.sqrt(sizes)[:, None]
     cross = (members.T * shares @ scores @ basis).T @ codes
     rotation = eigh(cross + cross.T)[1][:, ::-1]
@@ -92,16 +129,20 @@ def _for_classes(
     # LAPACK's signs are arbitrary, so put each direction's most distant class on its right.
     signs = np.sign(codes[np.abs(codes).round(9).argmax(axis=0), np.arange(codes.shape[1])])
     directions, codes = directions * signs, codes * signs
-    spreads, gains = _separation(scores @ directions, members @ codes, shares)
-    means = codes * gains
-    offsets = np.log(sizes if priors is None else priors) - np.square(means).sum(axis=1) / 2
-    return directions / spreads, means.T, offsets
+    # The rotation has about c²/2 free numbers. With too few samples for them, the directions
+    # differ mostly by chance, and are treated alike.
+    doubt = 1 / (1 + weights.sum() / len(sizes) ** 2)
+    slopes, noise = (
+        (1 - doubt) * moment + doubt * moment.mean()
+        for moment in _moments(scores @ directions, members @ codes, shares)
+    )
+    means = codes * slopes * noise**-0.5
+    return directions * noise**-0.5, means.T, np.log(sizes) - np.square(means).sum(axis=1) / 2
 
 
-def _separation(scores: Matrix, codes: Matrix, shares: Vector) -> tuple[Vector, Vector]:
-    """Each column's spread within the classes, and its slope on the codes in those units."""
+def _moments(scores: Matrix, codes: Matrix, shares: Vector) -> tuple[Vector, Vector]:
+    """Each column's slope on codes of unit variance, and the variance that is left."""
     variances = shares @ np.square(scores)
-    variances = np.where(variances > 0, variances, 1.0)
+    variances = np.where(variances > 0, variances, variances.max() or 1.0)
     slopes = np.maximum(shares @ (scores * codes), _LEAST_CORRELATION * np.sqrt(variances))
-    spreads = np.sqrt(np.maximum(variances - slopes**2, _LEAST_WITHIN_SHARE * variances))
-    return spreads, slopes / spreads
+    return slopes, np.maximum(variances - slopes**2, _LEAST_WITHIN_SHARE * variances)

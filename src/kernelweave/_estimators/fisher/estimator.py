@@ -207,4 +207,6 @@ class MKFDA(
 
     def _learn_discriminant(self, scores: Matrix, members: Mask, weights: Vector) -> None:
         priors = None if self.priors is None else np.divide(self.priors, np.sum(self.priors))
-        self._discriminant = Discriminant.learn(self._labels, scores, members, weights, priors)
+        self._discriminant = Discriminant.learn(
+            self._labels, scores, members, weights, priors, self.share_weights
+        )

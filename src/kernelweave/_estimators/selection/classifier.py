@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelweave._estimators.calibration import Calibration
 from kernelweave._estimators.classifier import MKLClassifier
 from kernelweave._estimators.docstrings import documented
-from kernelweave._estimators.selection.calibration import Calibration
 from kernelweave._estimators.selection.classes import ClassSearch
 from kernelweave._estimators.selection.race import Race
 from kernelweave._typing import Matrix, Vector
@@ -54,7 +54,6 @@ class MKLClassifierCV(ClassSearch, MKLClassifier):
     """
 
     _plain = MKLClassifier
-    _default_Cs = (0.1, 0.5, 2.5, 12.5, 62.5)
 
     def __init__(
         self,
@@ -64,6 +63,7 @@ class MKLClassifierCV(ClassSearch, MKLClassifier):
         ps: Any = None,
         cv: Any = None,
         scoring: Any = None,
+        denoise: str | None = None,
         loss: str | Loss = "hinge",
         multiclass: str = "ovr",
         share_weights: bool = True,
@@ -90,6 +90,10 @@ class MKLClassifierCV(ClassSearch, MKLClassifier):
         """The probability of each class or label, calibrated on the out-of-fold scores."""
         scores = self._scores(X)
         return self._calibration.probabilities(scores)
+
+    def _default_Cs(self) -> Vector:
+        # The logistic loss is flatter than the others near the boundary.
+        return np.array([0.25, 1.0, 4.0, 32.0]) * (4 if self.loss == "logistic" else 1)
 
     def _read_scores(self, scores: Matrix, y: np.ndarray, weights: Vector) -> tuple[Vector, Vector]:
         costs = weights[:, None] * self._labels.class_costs(y, self.class_weight, weights)

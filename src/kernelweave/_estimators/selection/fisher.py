@@ -29,8 +29,8 @@ class MKFDACV(ClassSearch, MKFDA):
     ps : float or sequence of float, optional
         By default the authors' grid: 1, 1 + 2⁻⁶, 1 + 2⁻⁵, ..., 1 + 2⁻¹, 2, 3, 4, 8 and 10⁶.
     scoring : str or scorer, optional
-        By default, average precision for multi-label targets, and otherwise minus the Brier
-        score. That does not tie as accuracy does, and also breaks the ties of any other scorer.
+        By default, average precision for multi-label targets, and otherwise the log-likelihood.
+        That does not tie as accuracy does, and also breaks the ties of any other scorer.
     share_weights, priors
         As in `MKFDA`.
     {search}
@@ -57,7 +57,6 @@ class MKFDACV(ClassSearch, MKFDA):
 
     _plain = MKFDA
     _strength = "alpha"
-    _default_Cs = tuple(4.0**power for power in range(-4, 6))
     _default_ps = (1.0, *(1 + 2.0**power for power in range(-6, 1)), 3.0, 4.0, 8.0, 1e6)
 
     def __init__(
@@ -68,6 +67,7 @@ class MKFDACV(ClassSearch, MKFDA):
         ps: Any = None,
         cv: Any = None,
         scoring: Any = None,
+        denoise: str | None = None,
         share_weights: bool = True,
         priors: Any = None,
         l1_ratio: float | None = None,
@@ -87,6 +87,9 @@ class MKFDACV(ClassSearch, MKFDA):
         random_state: Any = None,
     ) -> None:
         self._set_parameters(locals())
+
+    def _default_Cs(self) -> Vector:
+        return 4.0 ** np.arange(-4, 6)
 
     def _as_cost(self, values: Any) -> Any:
         return 1 / values
@@ -111,9 +114,8 @@ class MKFDACV(ClassSearch, MKFDA):
 
     def _read_scores(self, scores: Matrix, y: np.ndarray, weights: Vector) -> tuple[Vector, Vector]:
         self._learn_discriminant(scores, self._labels.signs(y)[0] > 0, weights)
-        shares = np.exp(self._discriminant.log_probabilities(scores))
-        truth = self._labels.codes(y).reshape(len(y), -1, 1) == np.arange(shares.shape[2])
-        return -np.square(shares - truth).sum(axis=2).mean(axis=1) / 2, weights
+        logarithms = self._discriminant.log_probabilities(scores)
+        return self._labels.at_truth(logarithms, y).mean(axis=1), weights
 
 
 def _average_precision(model: MKFDA, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:

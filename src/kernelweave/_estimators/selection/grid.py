@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelweave._estimators.selection.denoising import Trial
 from kernelweave._estimators.selection.folds import Fold
 from kernelweave._estimators.selection.walk import Setting, walk
 from kernelweave._estimators.supervised import SupervisedMKL
 from kernelweave._estimators.threads import limited
-from kernelweave._typing import Mask, Vector
+from kernelweave._typing import Mask, Matrix, Vector
 from kernelweave.solvers._result import Result
 
 
@@ -36,10 +37,12 @@ class Grid:
 class Validation(NamedTuple):
     """What one fold found."""
 
-    #: Shape (candidates, validation rows, problems); NaN for whatever was not tried.
+    #: Shape (candidates, validation rows, problems); zero for whatever was not tried.
     scores: np.ndarray
     results: list[Result]
     n_kernels: int
+    #: What `Trial` noted, if the kernels were denoised.
+    errors: dict[str, tuple[Matrix, float]]
 
 
 def validate(
@@ -50,15 +53,19 @@ def validate(
     fold: Fold,
     grid: Grid,
     wanted: Mask,
+    responses: Matrix | None,
 ) -> Validation:
     """Build one bank from the fold's training rows, and score the others with each candidate.
 
-    ``wanted`` says which candidates to try: one row for all problems, or one for each.
+    ``wanted`` says which candidates to try: one row for all problems, or one for each. With
+    ``responses``, each kernel is denoised so as to predict them.
     """
     model = copy(model)
     weights = sample_weight * np.bincount(fold.training, minlength=len(sample_weight))
+    if responses is not None:
+        model._revise = Trial(responses, sample_weight, weights.nonzero()[0], fold.validation)
     targets, results = model._targets(y, weights), []
-    scores = np.full((wanted.shape[1], len(fold.validation), targets.values.shape[1]), np.nan)
+    scores = np.zeros((wanted.shape[1], len(fold.validation), targets.values.shape[1]))
     with limited(resources := model._resources()):
         prepared = model._recipe().prepare(X, weights, resources, score_all=True)
         settings = grid.settings(n_kernels := int(prepared.bank.informative.sum()))
@@ -71,4 +78,4 @@ def validate(
                 results.append(replace(outcome.result, history=()))
                 outcome = model._in_original_units(outcome)
                 scores[candidate, :, own] = outcome.scores[fold.validation] + outcome.intercepts
-    return Validation(scores, results, n_kernels)
+    return Validation(scores, results, n_kernels, getattr(model._revise, "errors", {}))

@@ -73,14 +73,15 @@ def regularization_path(
             f"{type(estimator).__name__}."
         )
     grid = np.geomspace(1e-3, 1e2, 20) if Cs is None else as_grid("Cs", Cs, above=0)
-    distinct, places = np.unique(grid, return_inverse=True)
+    # From the largest C down, since at small C the solution only shrinks, which takes no work.
+    distinct, places = np.unique(-grid, return_inverse=True)
     model = clone(estimator)
     model._check_parameters()
     sample_weight = model._sample_weight(X, y, sample_weight)
     targets = model._targets(y, sample_weight)
     with limited(resources := model._resources()):
         prepared = model._recipe().prepare(X, sample_weight, resources)
-        settings = [Setting(C, model.p) for C in distinct]
+        settings = [Setting(-C, model.p) for C in distinct]
         outcomes = walk(model, prepared, targets.take(prepared.rows), settings)
         shown = counted(outcomes, len(settings), "values of C", model.verbose)
         solved = [(outcome.weights, outcome.result) for outcome in shown]

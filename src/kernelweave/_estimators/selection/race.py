@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from kernelweave._estimators.selection.grid import Grid, Validation, validate
 from kernelweave._estimators.selection.judging import Judge, Verdict, best_first
@@ -14,15 +14,18 @@ from kernelweave._estimators.selection.walk import Setting
 from kernelweave._estimators.supervised import SupervisedMKL
 from kernelweave._typing import Matrix
 
-#: This share of the folds tries all of a default grid, and the rest the best few Cs at each p.
-_FIRST_SHARE, _SURVIVORS = 0.4, 2
+#: All of a default grid is tried on this share of the folds or, if fewer do, on this many rows.
+_FIRST_SHARE, _ENOUGH_ROWS = 0.4, 150
 
 
 class Race:
     """A search in progress. Each judge chooses for all problems, or for one."""
 
-    def __init__(self, grid: Grid, whole: Judge, judges: list[Judge]) -> None:
+    def __init__(
+        self, grid: Grid, whole: Judge, judges: list[Judge], responses: Matrix | None
+    ) -> None:
         self.grid, self.judges, self._whole = grid, judges, whole
+        self._responses = responses
         self.found: list[Validation] = []
         self._alive = np.ones((len(judges), len(grid.ps) * len(grid.Cs)), dtype=bool)
 
@@ -32,11 +35,14 @@ class Race:
         """Validate on each fold. ``spread`` calls a function on each tuple of arguments."""
         whole = self._whole
         folds, data = whole.folds, (whole.X, whole.y, whole.sample_weight)
-        first = int(np.ceil(_FIRST_SHARE * len(folds))) if self.grid.is_default else len(folds)
+        enough = np.cumsum([len(fold.validation) for fold in folds]).searchsorted(_ENOUGH_ROWS) + 1
+        first = min(ceil(_FIRST_SHARE * len(folds)), enough) if self.grid.is_default else len(folds)
         for stage in filter(None, (folds[:first], folds[first:])):
             if self.found:
                 self._prune()
-            tasks = [(model, *data, fold, self.grid, self._alive) for fold in stage]
+            tasks = [
+                (model, *data, fold, self.grid, self._alive, self._responses) for fold in stage
+            ]
             for validation in spread(validate, tasks):
                 self.found.append(validation)
                 yield validation
@@ -93,6 +99,8 @@ class Race:
         return {candidate: judge.verdict(self.scores(k, candidate)) for candidate in alive}
 
     def _prune(self) -> None:
+        """Keep the best C at each p, and the best two at the leading p."""
         orders = [best_first(list(self._verdicts(k).values())) for k in range(len(self.judges))]
         places = np.argsort(orders).reshape(len(orders), *self.grid.shape)
-        self._alive = (rankdata(places, axis=2) <= _SURVIVORS).reshape(self._alive.shape)
+        survivors = 1 + (places.min(axis=2, keepdims=True) == 0)
+        self._alive = (places.argsort().argsort() < survivors).reshape(self._alive.shape)

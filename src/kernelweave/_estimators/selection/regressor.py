@@ -52,7 +52,6 @@ class MKLRegressorCV(Search, MKLRegressor):
     """
 
     _plain = MKLRegressor
-    _default_Cs = (0.1, 0.5, 2.5, 12.5, 62.5)
 
     def __init__(
         self,
@@ -62,6 +61,7 @@ class MKLRegressorCV(Search, MKLRegressor):
         ps: Any = None,
         cv: Any = None,
         scoring: Any = None,
+        denoise: str | None = None,
         loss: str | Loss = "epsilon_insensitive",
         epsilon: float = 0.1,
         share_weights: bool = True,
@@ -83,6 +83,9 @@ class MKLRegressorCV(Search, MKLRegressor):
         random_state: Any = None,
     ) -> None:
         self._set_parameters(locals())
+
+    def _default_Cs(self) -> Vector:
+        return 4.0 ** np.arange(-2, 4)
 
     def _checked_y(self, y: Any, count: int) -> np.ndarray:
         return as_targets(self, y, count).astype(float)

@@ -11,8 +11,9 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.parallel import Parallel, delayed
 
 from kernelweave._estimators.inputs import require_aligned
-from kernelweave._estimators.parameters import as_grid
+from kernelweave._estimators.parameters import as_grid, require_choice
 from kernelweave._estimators.progress import counted, warn_if_any_short
+from kernelweave._estimators.selection.denoising import Choice
 from kernelweave._estimators.selection.folds import Classes, Fold, make_folds, require_splitter
 from kernelweave._estimators.selection.grid import Grid, Validation
 from kernelweave._estimators.selection.judging import Judge
@@ -30,11 +31,11 @@ class Search(SupervisedMKL):
     ps: Any
     cv: Any
     scoring: Any
+    denoise: str | None
 
     #: The estimator that is searched over, and its parameter.
     _plain: ClassVar[type[SupervisedMKL]]
     _strength: ClassVar[str] = "C"
-    _default_Cs: ClassVar[tuple[float, ...]]
     _default_ps: ClassVar[tuple[float, ...]] = (1.0, 2.0, np.inf)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -66,12 +67,23 @@ class Search(SupervisedMKL):
             classes = self._classes(checked, weights)
             folds = make_folds(self.cv, checked, weights, groups, classes, self.random_state)
             judge = Judge(copy(self), X, checked, weights, folds, self._scorer())
-            race = Race(self._grid(), judge, self._judges(judge))
+            responses = (
+                (classes.members if classes.names else checked.reshape(len(checked), -1)).astype(
+                    float
+                )
+                if self.denoise
+                else None
+            )
+            race = Race(self._grid(), judge, self._judges(judge), responses)
             found = list(counted(self._run(race, folds), len(folds), "folds", self.verbose))
             results = [result for validation in found for result in validation.results]
             warn_if_any_short(results, self._fold_tol(), "within the folds")
             self._adopt(race, X, checked, weights)
         return self
+
+    @abstractmethod
+    def _default_Cs(self) -> Vector:
+        """Increasing values of C, for kernels of unit variance whose weights sum to 1."""
 
     @abstractmethod
     def _checked_y(self, y: Any, count: int) -> np.ndarray:
@@ -97,6 +109,9 @@ class Search(SupervisedMKL):
 
     def _check_parameters(self) -> None:
         require_splitter(self.cv)
+        require_choice(
+            "denoise", self.denoise, (None, "auto"), "Denoised kernels for a fixed share"
+        )
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
             raise ValueError(f"scoring must be one name or scorer, not {self.scoring!r:.80}.")
         get_scorer(self.scoring)
@@ -108,7 +123,7 @@ class Search(SupervisedMKL):
     def _grid(self) -> Grid:
         given = getattr(self, name := f"{self._strength}s")
         if given is None:
-            Cs = np.array(self._default_Cs)
+            Cs = self._default_Cs()
         else:
             Cs = np.unique(self._as_cost(as_grid(name, given, above=0)))
         if self.ps is not None:
@@ -154,8 +169,13 @@ class Search(SupervisedMKL):
         chosen: dict[str, Any] = {self._strength: self._as_cost(Cs), "p": ps}
         if not self._chooses_for_each():
             chosen = {name: float(values[0]) for name, values in chosen.items()}
-        model = self._model(**chosen, verbose=0)._fit(X, y, sample_weight)
-        parameters = model._get_param_names()
+        model = self._model(**chosen)
+        if self.denoise:
+            model._revise = Choice(validation.errors for validation in race.found)
+        model._fit(X, y, sample_weight)
+        if self.denoise:
+            self.variance_kept_, self.denoise_results_ = model._revise.kept, model._revise.table
+        parameters = {*model._get_param_names(), "_revise"}
         self.__dict__.update({k: v for k, v in vars(model).items() if k not in parameters})
         self.__dict__.update({f"{name}_": value for name, value in chosen.items()})
         self.cv_results_ = race.table(self._strength, self._as_cost)

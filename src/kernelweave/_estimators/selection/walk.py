@@ -20,7 +20,7 @@ class Setting(NamedTuple):
 def walk(
     model: SupervisedMKL, prepared: Prepared, targets: Targets, settings: Iterable[Setting]
 ) -> Iterator[Outcome]:
-    """Train at each setting in turn. Those of one p should come together, in increasing C."""
+    """Train at each setting in turn. Those of one p should come together, ordered by C."""
     model, solved = copy(model), dict[Setting, Start]()
     for setting in settings:
         model._set_cost(setting.C)

@@ -28,12 +28,11 @@ class Calibration:
     def learn(cls, labels: Labels, scores: Matrix, y: np.ndarray, costs: Matrix) -> "Calibration":
         """Maximise the likelihood. ``costs`` has one column, or one for each label."""
         logits, codes = labels.logits(scores), labels.codes(y).reshape(len(y), -1)
-        return cls(labels, _best_slopes(logits, codes, costs))
+        return cls(labels, best_slopes(logits, codes, costs))
 
     def log_likelihoods(self, scores: Matrix, y: np.ndarray) -> Matrix:
         """The log of the probability of each row's class, or of each of its labels' values."""
-        codes = self.labels.codes(y).reshape(len(y), -1, 1)
-        return np.take_along_axis(self._logarithms(scores), codes, axis=2)[:, :, 0]
+        return self.labels.at_truth(self._logarithms(scores), y)
 
     def probabilities(self, scores: Matrix) -> Matrix:
         return self.labels.agreeing(np.exp(self._logarithms(scores)), self.labels.decision(scores))
@@ -42,7 +41,7 @@ class Calibration:
         return log_softmax(self.slopes[:, None] * self.labels.logits(scores), axis=2)
 
 
-def _best_slopes(logits: np.ndarray, codes: Indices, costs: Matrix) -> Vector:
+def best_slopes(logits: np.ndarray, codes: Indices, costs: Matrix) -> Vector:
     """Newton's method on each slope, kept within a bracket of its optimum."""
     shortfalls = logits - np.take_along_axis(logits, codes[:, :, None], axis=2)
     slopes = np.ones(logits.shape[1])
