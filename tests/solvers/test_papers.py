@@ -149,6 +149,12 @@ class TestEachOfThePapersSolvers:
             result = fitted("hinge", solver=solver, **budget).result_
         assert result.lower_bound < expected("hinge") < result.objective
 
+    def test_does_not_certify_an_objective_that_is_all_rounding_error(self, solver):
+        rows, _, signs = small_problem(40)
+        model = kw.MKLClassifier([k.Polynomial(2), k.Gaussian()], solver=solver, **RAW)
+        with pytest.warns(ConvergenceWarning, match="standardise"):
+            model.fit(1e5 + 1e3 * rows, signs)
+
     def test_takes_a_single_kernel_and_a_constant_target(self, solver):
         model = kw.MKLRegressor(k.Gaussian(), solver=solver).fit(X, TARGET)
         assert model.weights_.tolist() == [1.0]

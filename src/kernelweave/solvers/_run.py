@@ -162,6 +162,7 @@ class Run:
             forms = self.forms(a, levels)
             weight_gap = max(self.penalty.support(forms) - float(forms @ weights), 0.0) / 2
         lower = max(self.problem.dual_value(a) - energy - weight_gap, floor)
+        lower -= self._doubt(weights, a, energy + loss)
         bounds = Bounds(energy + loss, lower, intercepts, forms, weight_gap)
         if 0 < bounds.upper <= self.problem.rounding and energy <= 1e-10 * self.problem.rounding:
             bounds = bounds._replace(upper=0.0, lower=0.0)
@@ -215,6 +216,13 @@ class Run:
             history=tuple(self.history),
         )
         return Outcome(weights, a, bounds.intercepts, scores, result)
+
+    def _doubt(self, weights: Vector, a: Matrix, upper: float) -> float:
+        """The rounding error of aᵀK(d)a, where it is so large that bounds could meet by chance."""
+        bank = self.bank
+        diagonal = weights @ (bank.means + bank.variances) if len(bank.means) else 0.0
+        error = float(1e-16 * diagonal * np.vdot(a, a))
+        return error if error > 1e-6 * abs(upper) else 0.0
 
     def _is_met(self, weights: Vector, bounds: Bounds) -> bool:
         is_certified = bounds.gap <= self.limits.tol
