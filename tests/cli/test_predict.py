@@ -46,7 +46,7 @@ def test_a_missing_column_or_unknown_file_is_named(run, cohort, expected):
     message = run.error("predict m.kw genes=new.csv noise.csv")
     assert "new.csv lacks the column 'g3'" in message
     assert "Did you mean 'g3x'?" in message
-    assert "NAME=FILE" in run.error("predict m.kw new.csv noise.csv")
+    assert "For 'genes', it lacks 'g3'" in run.error("predict m.kw new.csv noise.csv")
 
 
 def test_an_absent_view_is_imputed_with_a_warning(run, expected):

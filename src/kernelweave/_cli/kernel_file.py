@@ -72,6 +72,7 @@ def _member(entry: dict[str, Any], folder: Path) -> Any:
     if isinstance(arguments.get("groups"), str):
         arguments["groups"] = read_gene_sets(folder / arguments["groups"])
     kernels = _kernels(entry, folder)
+    _require_parameters(family, {"kernel": kernels, **arguments})
     return family(kernels if len(kernels) > 1 else kernels[0], **arguments)
 
 
@@ -95,15 +96,23 @@ def _kernel(entry: dict[str, Any], folder: Path) -> Any:
             raise ValueError('a sum or product needs of = [{ type = "..." }, { type = "..." }].')
         kernel = reduce(kind, (_kernel(entry | _table(part), folder) for part in operands))
     else:
-        parameters = [name for name in inspect.signature(kind).parameters if name[0] != "_"]
-        for key in entry.keys() - parameters:
-            raise ValueError(f"{kind.__name__} has no {key!r}. {suggestion(key, parameters)}")
+        _require_parameters(kind, entry)
         if "kernel" in entry:
             entry["kernel"] = _kernel(_table(entry["kernel"]), folder)
         if isinstance(entry.get("matrix"), str):
             entry["matrix"], entry["ids"] = _matrix(entry["matrix"], entry.get("ids"), folder)
         kernel = kind(**entry)
     return kernel if scale is None else kernel * scale
+
+
+def _require_parameters(maker: Any, given: dict[str, Any]) -> None:
+    parameters = {n: p for n, p in inspect.signature(maker).parameters.items() if n[0] != "_"}
+    for key in given:
+        if key not in parameters:
+            raise ValueError(f"{maker.__name__} has no {key!r}. {suggestion(key, parameters)}")
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in given:
+            raise ValueError(f"{maker.__name__} needs {name!r}.")
 
 
 def _matrix(file: str, ids: Any, folder: Path) -> tuple[Any, list[str]]:

@@ -144,11 +144,11 @@ def _holders(view: Wanted, tables: list[Table], taken: set[Pick]) -> list[list[P
             )
         return [list(filter(None, found))]
     places = []
-    for table in tables:
+    for table in (table for table in tables if not table.annotates):
         if table.has_header and not view.is_positional:
             if all(find(table, name) for name in view.columns):
                 places.append(list(filter(None, (find(table, name) for name in view.columns))))
-        elif not table.annotates and list(table.columns) == list(view.arrangements[0]):
+        elif list(table.columns) == list(view.arrangements[0]):
             picks = [(table, name) for name in view.columns if name in table.positions]
             places += [picks] if picks and taken.isdisjoint(picks) else []
     return places
@@ -160,13 +160,20 @@ def _require_all_used(
     used = {table for chosen in picks.values() for table, _ in chosen}
     for table in tables:
         if table not in used and not table.annotates:
-            names = [view.layout.name for view in views]
             raise FileError(
                 f"{table.origin} has neither the name nor all the columns of one of the model's "
-                f"views. {suggestion(table.name, names)} Name its view, as in NAME=FILE."
+                f"views. {_nearest_view(views, table)} Name its view, as in NAME=FILE."
             )
     if not picks:
         raise FileError(f"{tables[0].origin} holds labels, but none of the model's views.")
+
+
+def _nearest_view(views: list[Wanted], table: Table) -> str:
+    for view in views:
+        lacking = [name for name in view.columns if table.find(name) is None]
+        if not view.is_positional and 0 < 2 * len(lacking) <= len(view.columns):
+            return f"For {view.layout.name!r}, it lacks {listed(lacking)}."
+    return suggestion(table.name, [view.layout.name for view in views])
 
 
 def _arranged(view: Wanted, table: Table) -> Table:

@@ -19,7 +19,7 @@ from kernelweave._wording import suggestion
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Tried in turn, after any byte-order mark. Statistical detectors have too few words to go on in a
 # table of numbers, and take even valid UTF-8 for something else.
-_ENCODINGS = ["utf-8", "windows-1252"]
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Source:
         named = [self.encoding] if self.encoding else []
         decoded = UnicodeDammit(content, named, user_encodings=_ENCODINGS)
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
-        if "\0" in text or decoded.contains_replacement_characters:
+        if "\0" in text:
             raise FileError(
                 f"{self.origin} is not text in {self.encoding or 'UTF-8 or another usual encoding'}"
                 ", or holds NUL characters. Save it as UTF-8, name its encoding as in "
