@@ -89,7 +89,7 @@ class MKFDACV(ClassSearch, MKFDA):
         self._set_parameters(locals())
 
     def _default_Cs(self) -> Vector:
-        return 4.0 ** np.arange(-4, 6)
+        return np.array([4.0**power for power in range(-4, 6)])
 
     def _as_cost(self, values: Any) -> Any:
         return 1 / values

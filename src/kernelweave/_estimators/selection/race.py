@@ -35,7 +35,8 @@ class Race:
         """Validate on each fold. ``spread`` calls a function on each tuple of arguments."""
         whole = self._whole
         folds, data = whole.folds, (whole.X, whole.y, whole.sample_weight)
-        enough = np.cumsum([len(fold.validation) for fold in folds]).searchsorted(_ENOUGH_ROWS) + 1
+        seen = np.cumsum([len(fold.validation) for fold in folds])
+        enough = int(seen.searchsorted(_ENOUGH_ROWS)) + 1
         first = min(ceil(_FIRST_SHARE * len(folds)), enough) if self.grid.is_default else len(folds)
         for stage in filter(None, (folds[:first], folds[first:])):
             if self.found:

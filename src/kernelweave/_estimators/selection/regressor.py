@@ -85,7 +85,7 @@ class MKLRegressorCV(Search, MKLRegressor):
         self._set_parameters(locals())
 
     def _default_Cs(self) -> Vector:
-        return 4.0 ** np.arange(-2, 4)
+        return np.array([4.0**power for power in range(-2, 4)])
 
     def _checked_y(self, y: Any, count: int) -> np.ndarray:
         return as_targets(self, y, count).astype(float)
