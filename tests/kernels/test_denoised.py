@@ -60,8 +60,8 @@ def test_around_a_linear_kernel_it_is_pca(rng, form, width):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_linear_kernel_on_three_columns_has_rank_three(rng, dtype):
-    X, rows = (rng.normal(size=(200, 3)) + 2).astype(dtype), np.arange(200)[:, None]
-    for kernel, A in [(k.Linear(), X), (k.Polynomial(1), X), (Lookup(X @ X.T), rows)]:
+    X, rows = (rng.normal(size=(200, 3)) + 2).astype(dtype), np.arange(200)
+    for kernel, A in [(k.Linear(), X), (k.Polynomial(1), X), (k.Precomputed(X @ X.T), rows)]:
         assert k.Denoised(kernel, 1.0).fit(A).features(A).shape == (200, 3)
 
 
@@ -77,20 +77,32 @@ def test_it_repairs_the_indefinite_kernel_that_an_estimator_refuses():
     np.testing.assert_allclose(model.combined_kernel(X), expected, atol=1e-8)
 
 
+def test_a_repaired_given_matrix_scores_as_the_kernel_that_made_it():
+    X, _, y = small_problem(50)
+    views = kw.Views(x=X)
+    computed, given = (
+        kw.MKLClassifier(k.Denoised(kernel, 0.9), **AS_GIVEN, tol=1e-12)
+        .fit(views[:35], y[:35])
+        .decision_function(views[35:])
+        for kernel in (Sigmoid(), k.Precomputed(np.tanh(X @ X.T)))
+    )
+    np.testing.assert_allclose(given, computed, atol=1e-8)
+
+
 @pytest.mark.parametrize("landmarks", [None, 10])
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (np.triu, "not symmetric"),
-        (lambda K: 1 - K, "distance matrix"),
-        (lambda K: K * np.nan, "NaN"),
+        (np.triu, "'rows: lookup' is not symmetric"),
+        (lambda K: 1 - K, "'rows: lookup' looks like a distance matrix"),
+        (lambda K: K * np.nan, "lookup' has values that are NaN"),
     ],
 )
 def test_it_does_not_hide_a_matrix_that_is_no_kernel(spoil, cause, landmarks):
     X, _, y = small_problem()
     kernel = k.Denoised(Lookup(spoil(rbf_kernel(X))), 1.0)
     model = kw.MKLClassifier(kernel, standardize=False, landmarks=landmarks)
-    with pytest.raises(ValueError, match=f"'rows: lookup'.*{cause}"):
+    with pytest.raises(ValueError, match=cause):
         model.fit(kw.Views(rows=np.arange(30)[:, None]), y)
 
 
@@ -103,6 +115,19 @@ def test_sample_weights_act_as_deleting_and_repeating_rows(rng, kernel):
     repeated = model.fit(X.repeat(weights, axis=0), y.repeat(weights))
     np.testing.assert_allclose(weighted.weights_, repeated.weights_, atol=1e-5)
     np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-5)
+
+
+def test_keeping_everything_changes_no_prediction_even_where_a_view_is_absent():
+    X, _, y = small_problem(60)
+    first = np.where(np.arange(60)[:, None] % 5, X[:, :2], np.nan)
+    views = kw.Views(first=first, second=X[:, 2:])
+    whole, denoised = (
+        kw.MKLClassifier(k.per_view(kernel), missing="impute", p=2, tol=1e-12)
+        .fit(views[:40], y[:40])
+        .decision_function(views[40:])
+        for kernel in (k.Gaussian(), k.Denoised(k.Gaussian(), 1.0))
+    )
+    np.testing.assert_allclose(denoised, whole, atol=1e-6)
 
 
 def test_components_of_equal_variance_are_kept_together():

@@ -16,7 +16,8 @@ from kernelweave.solvers._evidence import LEAST_NOISE
 from tests.oracles import KERNELS, naive_kernels, small_problem
 
 AS_GIVEN = {"standardize": False, "normalize": None, "tol": 1e-9}
-THIN = [k.Linear(columns=[0, 1]), k.Polynomial(2, columns=2), k.Polynomial(3, columns=0)]
+#: Kernels that a bank holds as factors, however few the rows.
+THIN = [1 * k.Linear(columns=[0, 1]), k.Polynomial(2, columns=2), k.Polynomial(3, columns=0)]
 both = pytest.mark.parametrize("weighting", ["alignment", "evidence"])
 
 
@@ -79,6 +80,20 @@ def test_what_covariates_explain_earns_no_kernel_any_weight(weighting, kernels, 
     model = kw.MKLRegressor(kernels, weighting=weighting, covariates="age", **AS_GIVEN)
     model.fit(kw.Views(x=X, age=X[:, :1]), y)
     assert_matches(model, [contrasts(naive(X, X), y, [X[:, 0]])])
+
+
+@both
+def test_thin_kernels_are_weighted_in_their_span(weighting, monkeypatch):
+    monkeypatch.setattr("kernelweave.solvers._centred._OnSamples.combine", None)
+    assert kw.MKLRegressor(THIN, weighting=weighting).fit(*small_problem(60)[:2]).weights_.any()
+
+
+@both
+def test_fisher_weights_are_those_of_the_authors_targets(weighting):
+    X, y, _ = small_problem(60)
+    members = np.eye(3)[labels := np.digitize(y, [-0.3, 1.0])]
+    model = kw.MKFDA(KERNELS, weighting=weighting, **AS_GIVEN).fit(X, labels)
+    assert_matches(model, [contrasts(naive_kernels(X, X), members / np.sqrt(members.sum(axis=0)))])
 
 
 @both
