@@ -61,7 +61,8 @@ def weights_by_p(
 def score_by_p(search: Any, *, problem: int = 0, ax: Axes | None = None) -> Axes:
     """The validation score at each p, with the best C or alpha for that p.
 
-    The band is one standard error over the folds, and the ring marks the choice.
+    The ring marks the choice. The band is one standard error, over the folds, of the difference
+    from that choice.
 
     Parameters
     ----------
@@ -90,11 +91,12 @@ def score_by_p(search: Any, *, problem: int = 0, ax: Axes | None = None) -> Axes
     ranked = table[problems == problem].sort_values("rank_test_score")
     best = ranked.drop_duplicates("param_p").sort_values("param_p")
     means, places = best["mean_test_score"].to_numpy(), np.arange(len(best))
-    errors = best.filter(regex=r"^split\d+_test_score").sem(axis=1).fillna(0.0).to_numpy()
+    chosen = best["rank_test_score"].to_numpy().argmin()
+    folds = best.filter(regex=r"^split\d+_test_score")
+    errors = (folds - folds.iloc[chosen]).sem(axis=1).fillna(0.0).to_numpy()
     ax = axes(ax)
     ax.fill_between(places, means - errors, means + errors, color=GREY, alpha=0.4, linewidth=0)
     ax.plot(places, means, color=COLOURS[0], marker="o", markersize=3, linewidth=1.3)
-    chosen = best["rank_test_score"].to_numpy().argmin()
     ring(ax, places[chosen], means[chosen], COLOURS[1])
     ax.set_ylabel("validation score")
     _label_ps(ax, best["param_p"].tolist())
