@@ -27,6 +27,7 @@ def test_the_demo_prints_accuracy_named_weights_and_the_gap(run):
     assert float(re.search(r"Held-out accuracy: ([\d.]+)%", out)[1]) > 94
     assert float(re.search(r"duality gap (\S+)", out)[1]) <= 1e-4
     assert "worst texture" in out
+    assert "Did learning the weights help?" in Path("kernelweave-demo.html").read_text("utf-8")
 
 
 def test_fit_gives_the_librarys_model(run, cohort):

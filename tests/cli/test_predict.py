@@ -108,13 +108,29 @@ def test_libsvm_rows_may_lack_the_first_and_last_features(run, cohort, zero_base
     assert_predicts(run, "test", kw.load("m.kw").predict(X))
 
 
+def test_a_very_wide_libsvm_file_predicts_like_its_matrix(run):
+    Path("train").write_text("1 1:1 30000:2\n1 1:2\n-1 5:1\n-1 5:2 7:1\n")
+    run(f"fit train {FIXED}")
+    Path("test").write_text("5:1\n1:1 30001:9\n")
+    assert run.table("predict m.kw test")["prediction"].tolist() == [-1, 1]
+
+
+def test_arrays_under_new_names_are_told_apart_by_their_widths(run, cohort):
+    for name in ("genes", "noise"):
+        np.save(f"{name}.npy", cohort[name]), np.save(f"new_{name}.npy", cohort[name])
+    np.save("y.npy", cohort["clinic"]["level"])
+    run(f"fit genes.npy noise.npy --labels y.npy {FIXED}")
+    expected = run.table("predict m.kw genes.npy noise.npy")["prediction"]
+    assert_predicts(run, "new_noise.npy new_genes.npy", expected)
+
+
 def test_sequences_may_come_as_fasta_or_in_a_table(run):
     strings = {"p": "ACGTACGTAA", "q": "ACGTACGTAC", "r": "TTGGTTGGCC", "s": "TTGGTTGGCA"}
     pd.DataFrame({"seq": strings, "y": dict(zip("pqrs", "aabb", strict=True))}).to_csv("t.csv")
     Path("t.fa").write_text("".join(f">{name}\n{text}\n" for name, text in strings.items()))
-    for training in ("t.csv", "t.fa --labels t.csv"):
+    for training, files in (("t.csv", ["t.csv", "t.fa"]), ("t.fa --labels t.csv", ["t.fa"])):
         run(f"fit {training} --target y {FIXED}")
-        for file in ("t.fa", "t.csv")[: 1 + (training == "t.csv")]:
+        for file in files:
             assert run(f"predict m.kw {file}").stdout == "id,prediction\np,a\nq,a\nr,b\ns,b\n"
 
 

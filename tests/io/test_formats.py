@@ -153,6 +153,8 @@ def test_arff_takes_its_labels_from_mulans_list_and_not_from_the_relation():
     assert kw.read_views("m.arff").y is None
     write("m.xml", '<labels xmlns="x"><label name="b"/><label name="c"/></labels>')
     assert kw.read_views("m.arff").y.to_dict("list") == {"b": [1, 0], "c": [0, 1]}
+    write("other.xml", '<labels><label name="a"/></labels>')
+    assert kw.read_views("m.arff", labels="other.xml").y.name == "a"
 
 
 def test_matlab_5_views_in_a_cell_array_may_have_their_samples_in_the_columns():
@@ -164,6 +166,22 @@ def test_matlab_5_views_in_a_cell_array_may_have_their_samples_in_the_columns():
     assert_holds(data, "X2")
     assert data.y.tolist() == list(Y)
     assert "left out 'other'" in str(data)
+
+
+def test_matlab_5_structs_may_hold_names_and_a_matrix_of_labels():
+    subjects = np.array(["ann", "bob", "ann", "cy"], dtype=object)
+    labels = np.column_stack([Y, -Y])
+    scipy_io.savemat("s.mat", {"study": {"X": A, "labels": labels, "subject": subjects}})
+    data = kw.read_views("s.mat", groups="subject")
+    assert_holds(data, "s")
+    np.testing.assert_array_equal(data.y, labels == 1)
+    assert data.groups.tolist() == list(subjects)
+
+
+def test_an_infinite_value_in_an_array_is_named():
+    np.save("a.npy", np.where(A == 3, np.inf, A))
+    with pytest.raises(ValueError, match=r"a\.npy, row 2, column 'V2', is infinite"):
+        kw.read_views("a.npy")
 
 
 def matlab_73(name, fill):

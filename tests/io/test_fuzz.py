@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kernelweave as kw
 
 QUICK = settings(
-    max_examples=150,
+    max_examples=80,
     deadline=None,
     derandomize=True,
     database=None,

@@ -152,6 +152,17 @@ def test_covariates_and_groups_come_from_any_file(read):
 
 def test_a_whole_view_can_be_the_covariates(read):
     assert read(a_csv="x\n1\n2\n", b_csv="z\n3\n4\n", covariates="b").covariates == "b"
+    data = read(a_csv="x,w\n1,5\n2,6\n", b_csv="z\n3\n4\n", covariates=["b", "w"])
+    assert list(data.X.keys()) == ["a", "covariates"]
+    assert data.X["covariates"].to_dict("list") == {"z": [3, 4], "w": [5, 6]}
+
+
+@pytest.mark.parametrize(
+    "argument", [{"task": "ranking"}, {"decimal": ";"}, {"encoding": "utf-9"}, {"transpose": "u"}]
+)
+def test_an_invalid_argument_is_named(read, argument):
+    with pytest.raises(ValueError, match=repr(*argument.values())):
+        read("x\n1\n", **argument)
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,13 @@ def test_samples_may_be_in_the_columns(read):
     assert_is_the_table(read(text, target="label", transpose=True))
 
 
+@pytest.mark.parametrize("header", ["", "p,q,r\n"])
+def test_a_transposed_matrix_needs_no_names(read, header):
+    data = read(header + "1.5,2,3\n4,5.5,6\n", transpose=True)
+    assert data.X["t"].to_dict("list") == {"V1": [1.5, 2, 3], "V2": [4, 5.5, 6]}
+    assert list(data.index) == (list("pqr") if header else [0, 1, 2])
+
+
 def test_one_of_several_views_may_be_transposed(read):
     data = read(a_csv="gene,s1,s2\nTP53,1,2\n", b_csv="id,age\ns2,50\ns1,60\n", transpose="a")
     assert data.X["a"]["TP53"].to_dict() == {"s1": 1, "s2": 2}
