@@ -235,6 +235,14 @@ def test_each_label_chooses_its_own_p_and_alpha_by_average_precision(rng):
     assert best["split0_test_score"] == pytest.approx(precision)
 
 
+def test_a_label_too_rare_to_validate_on_does_not_stop_the_others():
+    X, _, y = small_problem()
+    Y = 1 * np.column_stack([y > 0, np.arange(30) == 7, np.zeros(30)])
+    model = small(kw.MKFDACV, share_weights=False).fit(X, Y)
+    assert np.isfinite(model.cv_results_["mean_test_score"]).all()
+    assert model.predict(X)[:, 1:].sum() <= 1
+
+
 def test_fisher_tries_the_authors_grid_of_p():
     X, y = three_classes()
     tried = np.unique(kw.MKFDACV(PAIR, alphas=1, cv=2).fit(X, y).cv_results_["param_p"])

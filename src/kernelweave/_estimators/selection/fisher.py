@@ -104,12 +104,14 @@ class MKFDACV(ClassSearch, MKFDA):
     def _judges(self, judge: Judge) -> list[Judge]:
         if self.share_weights or self._labels.scheme == "binary":
             return [judge]
-        judges = []
+        judges, validated = [], np.concatenate([fold.validation for fold in judge.folds])
         for members in (self._labels.signs(judge.y)[0] > 0).T.astype(int):
             binary = copy(self)
             binary._labels = replace(self._labels, values=np.arange(2), scheme="binary")
             binary.classes_, binary.priors = np.arange(2), None
-            judges.append(replace(judge, search=binary, y=members))
+            # One label that is too rare to be scored must not stop the search for the others.
+            scorer = judge.scorer if members[validated].any() else None
+            judges.append(replace(judge, search=binary, y=members, scorer=scorer))
         return judges
 
     def _read_scores(self, scores: Matrix, y: np.ndarray, weights: Vector) -> tuple[Vector, Vector]:

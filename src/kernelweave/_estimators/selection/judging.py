@@ -1,7 +1,7 @@
 """From a candidate's out-of-fold scores to a number for each fold."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,6 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from kernelweave._data.grams import as_matrices
-from kernelweave._data.views import Views
 from kernelweave._estimators.preparation import is_precomputed
 from kernelweave._estimators.selection.folds import Fold
 from kernelweave._typing import Indices, Matrix, Vector
@@ -95,5 +94,5 @@ class Judge:
         if is_precomputed(self.search.kernels):
             matrices = as_matrices(X).items()
             return [{name: K[fold.validation] for name, K in matrices} for fold in self.folds]
-        X = X.tocsr() if sparse.issparse(X) else Views(X) if isinstance(X, Mapping) else X
+        X = X.tocsr() if sparse.issparse(X) else X
         return [_safe_indexing(X, fold.validation) for fold in self.folds]
