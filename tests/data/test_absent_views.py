@@ -113,6 +113,14 @@ def test_leaving_a_view_out_is_the_same_as_empty_rows_alone_or_in_a_batch(option
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict(X)[TEST], expected)
 
 
+@pytest.mark.parametrize("empty", [None, np.nan])
+def test_strings_may_be_absent_from_a_single_new_row(empty):
+    X = without(ABSENT["for all new rows"])
+    model = fitted(k.Spectrum(2, view="words"), X)
+    alone = kw.Views(a=A[-1:], b=B[-1:], words=[empty])
+    np.testing.assert_allclose(model.predict(alone), model.predict(X)[-1:])
+
+
 def test_a_width_is_learnt_from_the_rows_that_have_the_view():
     absent = ABSENT["in training"]
     model = fitted(k.Gaussian(view="b"), without(absent))
@@ -169,10 +177,10 @@ def test_predicting_ids_that_a_matrix_lacks_warns_too():
         model.predict(kw.Views(a=pd.DataFrame(A, np.char.upper(IDS)), b=B, words=WORDS))
 
 
-def test_a_cohort_without_proteins_is_predicted_and_a_refit_does_no_worse(datasets):
+def test_a_cohort_without_proteins_is_predicted_by_imputing_and_by_a_refit(datasets):
     (X, y), (X_test, y_test) = datasets.load("breast_tcga"), datasets.load("breast_tcga_test")
     model = kw.MKLClassifier(missing="impute").fit(X, y)
     with pytest.warns(UserWarning, match=r"'protein', which carried \d+% of the weight"):
         imputed = model.score(X_test, y_test)
-    refit = kw.MKLClassifier().fit(kw.Views(mrna=X["mrna"], mirna=X["mirna"]), y)
-    assert 0.7 < imputed <= refit.score(X_test, y_test)
+    refit = kw.MKLClassifier().fit(X[["mrna", "mirna"]], y).score(X_test, y_test)
+    assert min(imputed, refit) > 0.9

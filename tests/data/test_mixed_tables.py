@@ -89,10 +89,47 @@ def test_a_declared_category_is_one_however_varied(levels):
     np.testing.assert_array_equal(linear_kernel(train, standardize=False), np.eye(40))
 
 
-@pytest.mark.parametrize("form", [list, lambda cells: pd.Series(cells, dtype=object)])
-def test_numbers_with_none_among_them_are_not_taken_for_categories(form):
-    found = linear_kernel(kw.Views(dose=form([1, None, 3, 3, 1])), missing="impute")
+@pytest.mark.parametrize(
+    "doses",
+    [
+        [1, None, 3, 3, 1],
+        pd.Series([1, pd.NA, 3, 3, 1], dtype=object),
+        pd.Series(["1", None, "3.0", "3", "1"]),
+        np.ma.masked_equal([1, -999, 3, 3, 1], -999),
+        np.array([[1, np.nan, 3, 3, 1]]).T.view(np.matrix),
+    ],
+)
+def test_numbers_with_a_gap_among_them_are_numbers_in_any_container(doses):
+    found = linear_kernel(kw.Views(dose=doses), missing="impute")
     np.testing.assert_allclose(found[0], [1, 0, -1, -1, 1])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.vstack, lambda bits: kw.Views(bits=bits)])
+def test_repeated_strings_of_bits_are_neither_numbers_nor_categories(form):
+    bits = [f"{number:06b}" for number in range(30)] * 3
+    model = kw.MKLRegressor(p=np.inf).fit(form(bits), np.arange(90))
+    assert "spectrum" in model.kernel_names_[0]
+    np.testing.assert_allclose(
+        model.predict(form(["111100"])), model.predict(form(["111100", *bits]))[:1]
+    )
+
+
+def test_repeated_entries_of_a_sparse_matrix_add_up(rng):
+    X = sparse.csr_array((rng.random(30), np.tile([0, 1, 1], 10), np.arange(0, 31, 3)))
+    model = kw.MKLRegressor(k.Gaussian())
+    sparse_kernel, dense_kernel = (
+        model.fit(A, range(10)).combined_kernel(A) for A in (X, X.toarray())
+    )
+    np.testing.assert_allclose(sparse_kernel, dense_kernel)
+
+
+def test_numbered_columns_in_another_order_are_never_taken_by_position(rng):
+    X, model = pd.DataFrame(rng.normal(size=(20, 3))), kw.MKLRegressor()
+    np.testing.assert_array_equal(
+        model.fit(X[[1, 2, 0]], X[0]).predict(X), model.predict(X[[1, 2, 0]])
+    )
+    with pytest.raises(ValueError, match="in the order 1, 2, 0"):
+        model.fit(X, X[0]).predict(X[[1, 2, 0]])
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, bool])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.preprocessing import StandardScaler
 
 import kernelweave as kw
 from kernelweave import kernels as k
@@ -84,6 +85,13 @@ def test_align_reorders_and_leaves_out_further_samples():
         X.align(Y[1:])
     with pytest.raises(ValueError, match="30 rows with 20 samples"):
         X.align(SIGNS)
+
+
+def test_a_list_of_names_selects_views_and_nothing_makes_an_array_of_them():
+    X = kw.Views(mrna=MRNA, values=VALUES)[["values"]]
+    assert (list(X.keys()), list(X.index)) == (["values"], IDS)
+    with pytest.raises(TypeError, match="PerView"):
+        StandardScaler().fit(X)
 
 
 def test_views_pickle_and_describe_themselves():

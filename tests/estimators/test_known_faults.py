@@ -188,7 +188,7 @@ def test_kernels_that_are_only_alike_or_have_fixed_weights_get_no_warning():
 
 
 def test_a_polynomial_on_huge_values_ends_with_a_warning():
-    model = kw.MKLClassifier([k.Polynomial(2), k.Linear()], standardize=False, normalize=None)
+    model = kw.MKLClassifier(k.Polynomial(2), standardize=False, normalize=None)
     with pytest.warns(ConvergenceWarning, match="standardise"):
         model.fit(1e5 * (1 + 0.1 * X), SIGNS)
     assert np.isfinite(model.decision_function(X)).all()

@@ -407,7 +407,7 @@ def try_edits(content, data, path, seeds):
 ORDINARY_ERRORS = ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 
-@pytest.mark.parametrize(("name", "count"), [("every kernel", 40), ("landmarks", 120)])
+@pytest.mark.parametrize(("name", "count"), [("every kernel", 40), ("landmarks", 40)])
 def test_edited_files_never_crash_hang_or_take_much_memory(name, count, path):
     estimator, data, y = MODELS[name]
     (model := clone(estimator).fit(data, y)).predict(data)

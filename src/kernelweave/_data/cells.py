@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -33,17 +34,17 @@ class Cells:
         return Cells(self.values[rows], self.columns, objects, self.declared)
 
 
-def cells_of(name: str, view: Any, keep_as_objects: frozenset[int] = frozenset()) -> Cells:
-    """Sort a view's cells. Columns in ``keep_as_objects`` held objects in training."""
+def cells_of(name: str, view: Any, held_objects: frozenset[int] | None = None) -> Cells:
+    """Sort a view's cells. After training, ``held_objects`` says which columns held objects."""
     if isinstance(view, pd.DataFrame):
-        return _table_cells(name, view, keep_as_objects)
+        return _table_cells(name, view, held_objects)
     if isinstance(view, pd.Series) or (isinstance(view, np.ndarray) and view.ndim == 1):
-        objects = np.asarray(view, dtype=object)
-        is_empty = pd.isna(objects)
-        if not keep_as_objects and all(map(is_number, objects[~is_empty])):
-            return Cells(np.where(is_empty, np.nan, objects).astype(float)[:, None])
-        return Cells(np.where(is_empty, np.nan, 0.0)[:, None], None, {0: objects})
-    return Cells(numeric(name, view))
+        column = pd.Series(view, dtype=object)
+        return _table_cells(name, column.to_frame().set_axis(range(1), axis=1), held_objects)
+    values = numeric(name, view)
+    if held_objects and not sparse.issparse(values) and np.isnan(values).all():
+        return _table_cells(name, pd.DataFrame(values), held_objects)
+    return Cells(values)
 
 
 def is_number(cell: object) -> bool:
@@ -52,16 +53,23 @@ def is_number(cell: object) -> bool:
 
 def numeric(name: str, values: Any) -> Any:
     """A 2-D array or CSR matrix of floats, which may still hold NaN."""
-    is_array = type(values) in (np.ndarray, np.memmap) and values.dtype in (np.float32, float)
-    if is_array and values.ndim == 2 and values.size:
-        return np.asarray(values)
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    values = np.asarray(values) if isinstance(values, np.ndarray) else values
+    is_floats = isinstance(values, np.ndarray) and values.dtype in (np.float32, float)
+    if is_floats and values.ndim == 2 and values.size:
+        return values
     try:
-        return check_array(
+        values = check_array(
             values, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
         )
     except ValueError as error:
         way_out = ". Pass a table with text in it as a DataFrame." * ("string" in str(error))
         raise ValueError(f"View {name!r}: {error}{way_out}") from None
+    if sparse.issparse(values) and not values.has_canonical_format:
+        values = values.copy()
+        values.sum_duplicates()
+    return values
 
 
 def row_blocks(values: Any) -> list[slice]:
@@ -110,21 +118,22 @@ def _unusable(values: Any) -> Any:
     )
 
 
-def _table_cells(name: str, table: pd.DataFrame, keep_as_objects: frozenset[int]) -> Cells:
+def _table_cells(name: str, table: pd.DataFrame, held_objects: frozenset[int] | None) -> Cells:
     if table.empty:
         raise ValueError(f"View {name!r} is empty: its shape is {table.shape}.")
     columns = None if isinstance(table.columns, pd.RangeIndex) else _column_names(name, table)
     dtypes = set(table.dtypes)
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
         return Cells(numeric(name, table.sparse.to_coo()), columns)
-    if all(dtype.kind in "biuf" for dtype in dtypes) and not keep_as_objects:
+    if all(dtype.kind in "biuf" for dtype in dtypes) and not held_objects:
         if dtypes == {np.dtype(np.float32)}:
             return Cells(table.to_numpy(), columns)
         return Cells(table.to_numpy(dtype=float, na_value=np.nan), columns)
     values, objects = np.empty(table.shape), {}
     for position, (label, column) in enumerate(table.items()):
         title = str(label) if columns else f"x{position}"
-        numbers = None if position in keep_as_objects else _as_numbers(name, title, column)
+        is_text = _is_digits(column) if held_objects is None else position in held_objects
+        numbers = None if is_text else _as_numbers(name, title, column)
         if numbers is None:
             objects[position] = _plain(column).to_numpy(dtype=object)
             numbers = np.where(column.isna(), np.nan, 0.0)
@@ -148,6 +157,13 @@ def _column_names(name: str, table: pd.DataFrame) -> tuple[str, ...]:
             f"{listed(names[names.duplicated()].unique())}. Give each its own name."
         )
     return tuple(names)
+
+
+def _is_digits(column: pd.Series) -> bool:
+    """Whether it holds codes or strings of bits, which leading zeros tell from numbers."""
+    if column.dtype.kind != "O" or infer_dtype(cells := column.dropna()) != "string":
+        return False
+    return all(map(str.isdigit, cells)) and any(text[0] == "0" != text for text in cells)
 
 
 def _as_numbers(view: str, title: str, column: pd.Series) -> np.ndarray | None:

@@ -12,15 +12,15 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from kernelweave._data.cells import Cells, absent_rows, cells_of, numeric, row_blocks
 from kernelweave._data.layout import ONLY_VIEW, Categories, Layout, ViewLayout
 from kernelweave._data.samples import Samples, Table
-from kernelweave._data.views import Views, holds_numbers
+from kernelweave._data.views import Views, holds_numbers, is_text
 from kernelweave._typing import Indices, Vector
 from kernelweave._wording import listed
 
-#: A column of strings with more distinct values than this is not categorical.
+#: No column with more distinct values than this is categorical.
 MOST_LEVELS = 1000
-#: Nor is one with more than this many where most occur only once, unless its type says so...
+#: One with up to this many is, if any is repeated...
 _FEW_LEVELS = 20
-#: ...or with more than this many where all do.
+#: ...and one with up to this many in any case.
 _FEW_ROWS = 8
 
 
@@ -95,7 +95,9 @@ def encode(X: Any, layout: Layout, *, impute: bool) -> Samples:
 
 def _is_sequence_of_objects(X: Any) -> bool:
     if isinstance(X, pd.Series | np.ndarray):
-        return X.ndim == 1 and X.dtype.kind not in "biufc" and not holds_numbers(X)
+        if X.ndim != 1:
+            return X.shape[1:] == (1,) and is_text(X)
+        return X.dtype.kind not in "biufc" and not holds_numbers(X)
     if not isinstance(X, list | tuple) or holds_numbers(X):
         return False
     return not all(isinstance(item, list | tuple | np.ndarray) for item in X)
@@ -104,7 +106,7 @@ def _is_sequence_of_objects(X: Any) -> bool:
 def _learn_view(name: str, cells: Cells, weights: Vector, has_gaps: bool) -> ViewLayout:
     means, scales = _moments(cells.values, weights / weights.max(), has_gaps)
     found = {
-        position: _categories(column, weights, position in cells.declared)
+        position: _categories(column, weights, _most_levels(cells, position))
         for position, column in cells.objects.items()
     }
     return ViewLayout(
@@ -136,13 +138,22 @@ def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vect
     return means, np.where(scales <= rounding, 1.0, scales)
 
 
-def _categories(column: np.ndarray, weights: Vector, is_declared: bool) -> Categories | None:
+def _most_levels(cells: Cells, position: int) -> float:
+    """How many distinct values a column may have, and still count as categories."""
+    if position in cells.declared:
+        return MOST_LEVELS
+    count = np.count_nonzero(~pd.isna(cells.objects[position]))
+    few = max(_FEW_ROWS, min(_FEW_LEVELS, count - 1))
+    # Varied text in a view of its own is sequences, however often each is repeated.
+    return few if cells.values.shape[1] == 1 else min(MOST_LEVELS, max(few, count / 2))
+
+
+def _categories(column: np.ndarray, weights: Vector, most_levels: float) -> Categories | None:
     present = ~pd.isna(column)
-    if not (is_declared or all(map(np.isscalar, column[present]))):
+    if not all(map(np.isscalar, column[present])):
         return None
     levels, codes = np.unique(_level_names(column[present]), return_inverse=True)
-    most = max(_FEW_ROWS, min(_FEW_LEVELS, len(codes) - 1), len(codes) / 2)
-    if len(levels) > min(MOST_LEVELS, np.inf if is_declared else most):
+    if len(levels) > most_levels:
         return None
     mass = np.bincount(codes, weights[present]).astype(float)
     return Categories(tuple(levels), mass / mass.sum())
@@ -170,10 +181,15 @@ def _table(view: ViewLayout, given: Any, index: pd.Index | None, impute: bool) -
 
 
 def _in_training_order(view: ViewLayout, given: Any) -> Any:
-    if view.columns is None or not isinstance(given, pd.DataFrame):
+    if not isinstance(given, pd.DataFrame):
+        return given
+    if view.columns is None:
+        if given.columns.dtype.kind == "i" and sorted(given.columns) == list(range(view.width)):
+            _require_counting_order(view, given.columns)
         return given
     names = given.columns.map(str)
-    if isinstance(given.columns, pd.RangeIndex) or tuple(names) == view.columns:
+    is_unnamed = isinstance(given.columns, pd.RangeIndex) and set(names) != set(view.columns)
+    if is_unnamed or tuple(names) == view.columns:
         return given
     if lacking := [name for name in view.columns if name not in names]:
         raise ValueError(
@@ -181,6 +197,14 @@ def _in_training_order(view: ViewLayout, given: Any) -> Any:
             f"fitted. It has {listed(names)}. Add or rename them."
         )
     return given.set_axis(names, axis=1)[list(view.columns)]
+
+
+def _require_counting_order(view: ViewLayout, numbers: pd.Index) -> None:
+    if not numbers.is_monotonic_increasing:
+        raise ValueError(
+            f"View {view.name!r} has its columns in the order {listed(numbers)}, and the model "
+            "takes them by position. Use sort_index(axis=1), or to_numpy() if that order is right."
+        )
 
 
 def _require_same_columns(view: ViewLayout, cells: Cells, holds_objects: list[int]) -> None:

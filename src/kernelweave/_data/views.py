@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import sparse
 
 from kernelweave._data.cells import is_number
@@ -16,7 +17,7 @@ class Views:
     """Named views of the same samples.
 
     ``X[rows]`` slices every view, so the container passes through scikit-learn's splitters,
-    searches and pipelines. ``X["name"]`` is one view.
+    searches and pipelines. ``X["name"]`` is one view, and ``X[["a", "b"]]`` is Views of two.
 
     Tables whose index holds sample IDs are aligned in the first one's order; samples that only
     later tables have come last. A table that lacks a sample gets an empty row for it, which an
@@ -124,6 +125,8 @@ class Views:
             if key not in self._views:
                 raise KeyError(f"There is no view {key!r}. {suggestion(key, self._views)}")
             return self._views[key]
+        if isinstance(key, list) and key and all(isinstance(name, str) for name in key):
+            return self._with_views({name: self[name] for name in key})
         if isinstance(key, tuple):
             key, *rest = key
             if any(part is not Ellipsis and part != slice(None) for part in rest):
@@ -133,6 +136,12 @@ class Views:
         sliced._ids = None if self._ids is None else self._ids[rows]
         sliced._positions = self._positions[rows]
         return sliced
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        raise TypeError(
+            "Views cannot become one array. In a Pipeline, wrap a transformer in PerView; for an "
+            "estimator that needs an array, join the views into one table."
+        )
 
     def __repr__(self) -> str:
         sizes = ", ".join(
@@ -153,7 +162,7 @@ def _as_view(name: str, view: Any) -> Any:
     if isinstance(view, pd.DataFrame):
         return view
     if isinstance(view, pd.Series):
-        is_column = view.dtype.kind in "biuf" or isinstance(view.dtype, pd.CategoricalDtype)
+        is_column = view.dtype.kind in "biufcmM" or isinstance(view.dtype, pd.CategoricalDtype)
         return view.to_frame(name if view.name is None else view.name) if is_column else view
     if sparse.issparse(view):
         return view.tocsr()
@@ -164,11 +173,17 @@ def _as_view(name: str, view: Any) -> Any:
         )
     if hasattr(view, "__array__") or holds_numbers(view):
         view = np.asanyarray(view)
+        view = view[:, 0] if view.shape[1:] == (1,) and is_text(view) else view
         if view.ndim == 2:
             return view
-        if view.ndim == 1 and view.dtype.kind in "biuf":
+        if view.ndim == 1 and view.dtype.kind in "biufc":
             return view[:, None]
     return np.fromiter(view, dtype=object, count=len(view))
+
+
+def is_text(array: np.ndarray) -> bool:
+    """Whether an array holds strings, and nothing else but empty cells."""
+    return array.dtype.kind in "OUT" and infer_dtype(np.asarray(array).ravel()) == "string"
 
 
 def holds_numbers(items: Any) -> bool:
