@@ -54,7 +54,7 @@ def is_number(cell: object) -> bool:
 def numeric(name: str, values: Any) -> Any:
     """A 2-D array or CSR matrix of floats, which may still hold NaN."""
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     values = np.asarray(values) if isinstance(values, np.ndarray) else values
     is_floats = isinstance(values, np.ndarray) and values.dtype in (np.float32, float)
     if is_floats and values.ndim == 2 and values.size:

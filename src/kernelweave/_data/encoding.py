@@ -142,7 +142,7 @@ def _most_levels(cells: Cells, position: int) -> float:
     """How many distinct values a column may have, and still count as categories."""
     if position in cells.declared:
         return MOST_LEVELS
-    count = np.count_nonzero(~pd.isna(cells.objects[position]))
+    count = int(pd.notna(cells.objects[position]).sum())
     few = max(_FEW_ROWS, min(_FEW_LEVELS, count - 1))
     # Varied text in a view of its own is sequences, however often each is repeated.
     return few if cells.values.shape[1] == 1 else min(MOST_LEVELS, max(few, count / 2))
