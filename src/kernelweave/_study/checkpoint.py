@@ -12,10 +12,11 @@ import numpy as np
 
 from kernelweave._io.atomic import replacing
 from kernelweave._io.model_graph import Decoder, Encoder, UntrustedError
+from kernelweave._study.intervals import Estimate
 from kernelweave._study.records import Coefficients, Done, Effect, Fold, Weights
 from kernelweave._study.task import Forecast
 
-_RECORDS = [Coefficients, Done, Effect, Fold, Forecast, Weights]
+_RECORDS = [Coefficients, Done, Effect, Estimate, Fold, Forecast, Weights]
 
 
 class Checkpoint:

@@ -40,7 +40,7 @@ class Cohort:
         return cls(
             as_matrices(X) if is_precomputed else X.tocsr() if sparse.issparse(X) else X,
             values[:, 0] if values.shape[1:] == (1,) else values,
-            samples.index,
+            index_of(y) if samples._ids is None and index_of(y) is not None else samples.index,
             _target_names(y, values),
             _as_labels(samples, groups, "groups"),
             _as_labels(samples, blocks, "blocks"),

@@ -1,6 +1,5 @@
 """Each method's scores, and the model's paired differences from each baseline."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -94,10 +93,7 @@ def _with_differences(tables: np.ndarray) -> np.ndarray:
 
 def _bootstrapped(plan: Plan, splits: Sequence[Split], pooled: Sequence[Scored]) -> np.ndarray:
     draws = intervals.resamples(plan.held_out.units[pooled[0].rows], plan.seed)
-    with warnings.catch_warnings():
-        # A user's scorer may complain of each resample that lacks a class.
-        warnings.simplefilter("ignore")
-        tables = [_table(plan, [one.take(rows) for one in pooled]) for rows in draws]
+    tables = [_table(plan, [one.take(rows) for one in pooled]) for rows in draws]
     stack = _with_differences(np.array([_table(plan, pooled), *tables]))
     stretch = intervals.pooled_stretch(splits)
     return np.apply_along_axis(lambda x: intervals.percentile(x[0], x[1:], stretch), 0, stack)

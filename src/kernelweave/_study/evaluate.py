@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -13,13 +12,12 @@ import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from kernelweave import __version__
-from kernelweave._data.ids import surely_ids
 from kernelweave._estimators.parameters import require_choice, require_number
-from kernelweave._estimators.supervised import SupervisedMKL
-from kernelweave._study import execution, jobs
+from kernelweave._study import checks, execution, jobs
 from kernelweave._study.checkpoint import Checkpoint
 from kernelweave._study.cohort import Cohort
 from kernelweave._study.comparison import Comparison
@@ -34,8 +32,6 @@ from kernelweave._study.records import MODEL, Done, Fold
 from kernelweave._study.similarity import MOST_KERNELS, run_similarity
 from kernelweave._study.splits import Outside, Split, scheme_of
 from kernelweave._study.study import Study
-from kernelweave._study.task import Task
-from kernelweave._wording import listed
 
 
 def evaluate(
@@ -118,19 +114,27 @@ def evaluate(
         raise ValueError("blocks are for the permutation test. Pass n_permutations too.")
     if test is not None and not (cv is None and n_repeats is None):
         raise ValueError("test takes the place of the outer folds. Leave cv and n_repeats out.")
-    final = _checked_final(estimator)
-    read = partial(Cohort.of, final, is_precomputed=final._recipe().is_precomputed)
+    final = checks.checked_final(estimator)
+    # A pipeline's earlier steps may be what turns X into kernel matrices.
+    has_steps = isinstance(estimator, Pipeline) and len(estimator) > 1
+    read = partial(
+        Cohort.of, final, is_precomputed=final._recipe().is_precomputed and not has_steps
+    )
     cohort = read(X, y, groups, blocks)
-    outside = None if test is None else read(*_test_parts(test), None)
-    task = _task(final, cohort, outside)
+    outside = None if test is None else read(*checks.parts_of_test(test), None)
+    task = checks.task_of(final, cohort, outside)
     scheme = scheme_of(cv, n_repeats, cohort, task) if outside is None else Outside(len(outside))
     metrics, seed = metrics_of(scoring, task), _seed(random_state)
     plan = Plan(clone(estimator), cohort, outside, task, scheme, metrics, score_by == "group", seed)
-    _check(plan)
+    checks.require_sound(plan)
 
     splits = plan.splits()
     exchange = Exchange.of(cohort) if n_permutations else None
-    store = None if checkpoint is None else Checkpoint(checkpoint, _fingerprint(plan, splits))
+    store = (
+        None
+        if checkpoint is None
+        else Checkpoint(checkpoint, fingerprint(__version__, plan, splits))
+    )
     plan = replace(plan, workers=effective_n_jobs(n_jobs))
     work = dict(jobs.named(plan, splits, exchange, n_permutations))
     done = list(execution.run(work, n_jobs, store, progress).values())
@@ -141,80 +145,9 @@ def evaluate(
     return Study(found)
 
 
-def _checked_final(estimator: Any) -> Any:
-    final = final_step(estimator)
-    if not isinstance(final, SupervisedMKL):
-        raise TypeError(
-            "evaluate takes a classifier or regressor of kernelweave, or a Pipeline that ends in "
-            f"one, and not {final!r:.60}. To tune C and p, use MKLClassifierCV or MKLRegressorCV."
-        )
-    final._check_parameters()
-    return final
-
-
-def _test_parts(test: Any) -> tuple[Any, Any, Any]:
-    if not (isinstance(test, tuple | list) and len(test) in (2, 3)):
-        raise TypeError("test must be (X, y), or (X, y, groups).")
-    return test[0], test[1], test[2] if len(test) == 3 else None
-
-
-def _task(final: Any, cohort: Cohort, outside: Cohort | None) -> Task:
-    task = Task.of(final, cohort.y, cohort.targets)
-    task.encode(cohort.y)
-    if outside is None:
-        return task
-    is_reordered = outside.targets != cohort.targets and {*outside.targets} == {*cohort.targets}
-    if outside.y.shape[1:] != cohort.y.shape[1:] or is_reordered:
-        raise ValueError(
-            f"y has the columns {listed(cohort.targets)}, and the y in test has "
-            f"{listed(outside.targets)}. They must be the same, in the same order."
-        )
-    if task.kind != "regression" and (is_new := task.encode(outside.y) < 0).any():
-        raise ValueError(
-            f"The y in test has {listed(pd.unique(outside.y[is_new]))}, but the training samples "
-            f"have only {listed(task.values)}. Spell them alike, or leave those samples out."
-        )
-    return task
-
-
 def _seed(random_state: Any) -> int:
     generator = check_random_state(random_state)
     return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31))
-
-
-def _check(plan: Plan) -> None:
-    """Refuse what would otherwise fail, or mislead, only after all the fitting."""
-    held_out, final = plan.held_out, final_step(plan.estimator)
-    if plan.by_group and held_out.groups is None:
-        where = "groups" if plan.outside is None else "test=(X, y, groups)"
-        raise ValueError(f"Scores by group need to know the groups. Pass {where}.")
-    if plan.by_group and plan.task.kind != "regression":
-        firsts = np.unique(held_out.units, return_index=True)[1]
-        differs = (held_out.y[firsts][held_out.units] != held_out.y).reshape(len(held_out), -1)
-        if held_out.groups is not None and differs.any():
-            raise ValueError(
-                f"The groups {listed(pd.unique(held_out.groups[differs.any(axis=1)]))} hold "
-                "several classes, and so have none to be scored against. Score by sample."
-            )
-    for metric in plan.metrics:
-        if metric.needs_probabilities and not hasattr(final, "predict_proba"):
-            raise ValueError(
-                f"The metric {metric.name!r} needs probabilities. Use MKLClassifierCV, MKFDA or "
-                "loss='logistic'."
-            )
-    if plan.outside is not None and isinstance(plan.outside.X, dict):
-        columns = next(iter(plan.outside.X.values())).shape[1]
-        if columns != len(plan.cohort):
-            raise ValueError(
-                f"The kernels in test have {columns} columns, and need one for each of the "
-                f"{len(plan.cohort)} training samples."
-            )
-
-
-def _fingerprint(plan: Plan, splits: list[Split]) -> str:
-    # The splits say all that a splitter or a list of them would.
-    how = plan.scheme if not hasattr(plan.scheme, "cv") else None
-    return fingerprint(__version__, replace(plan, scheme=how), splits)  # type: ignore[arg-type]
 
 
 def _findings(
@@ -230,15 +163,18 @@ def _findings(
         score = plan.score(plan.pooled([f.forecasts[MODEL] for f in folds[: len(first)]], first))
         null = np.array([job.value for job in done[len(splits) :]], dtype=float)
         test = PermutationTest.of(score, null, plan.metrics[0].sign, exchange.scheme)
+    # A user's scorer may complain of the dummy, and of each resample that lacks a class.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        comparison = Comparison.of(plan, splits, folds)
     return Findings(
         _design(plan, splits[0]),
         folds,
-        Comparison.of(plan, splits, folds),
+        comparison,
         importance,
         pd.DataFrame(alignments, pd.Index(keys, name="kernel"), keys),
         prediction_table(plan, splits, folds),
         test,
-        [*_leaks(plan), *_distinct_warnings(done)],
+        [*checks.leaks(plan), *_distinct_warnings(done)],
     )
 
 
@@ -257,26 +193,6 @@ def _design(plan: Plan, first: Split) -> Design:
         plan.by_group,
         plan.seed,
     )
-
-
-def _leaks(plan: Plan) -> Iterator[str]:
-    cohort, outside, ids = plan.cohort, plan.outside, plan.cohort.index
-    if outside is None:
-        if cohort.groups is None and surely_ids(ids) and not ids.is_unique:
-            yield (
-                f"The IDs {listed(ids[ids.duplicated()].unique(), 3)} occur more than once. If "
-                "those rows are of one subject, the scores are too good: pass groups=X.index."
-            )
-        return
-    pairs = {"samples": (ids, outside.index)} if surely_ids(ids) else {}
-    if cohort.groups is not None and outside.groups is not None:
-        pairs["groups"] = pd.Index(cohort.groups), pd.Index(outside.groups)
-    for kind, (trained, tested) in pairs.items():
-        if len(both := tested[tested.isin(trained)].unique()):
-            yield (
-                f"The {kind} {listed(both, 3)} are in both the training and the test set, which "
-                "flatters the scores if they are the same ones."
-            )
 
 
 def _distinct_warnings(done: list[Done]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kernelweave._study.intervals import corrected_t
+from kernelweave._study.intervals import Estimate, corrected_t
 from kernelweave._study.records import Fold
 
 Level = Literal["kernel", "input", "view"]
@@ -61,7 +61,7 @@ class Importance:
         else:
             losses = [getattr(fold, f"{level}_losses") for fold in self.folds]
             # A view that is read only together with others has a loss, and no weight of its own.
-            found = self._losses(pd.DataFrame(losses), level)
+            found = self._losses(losses, level)
             table = table.reindex(table.index.union(found.index, sort=False)).join(found)
         return table.sort_values("weight", ascending=False, kind="stable")
 
@@ -89,7 +89,10 @@ class Importance:
         table = table.rename_axis(["feature", "target"]).reset_index()
         return table.sort_values("coefficient", key=abs, ascending=False, ignore_index=True)
 
-    def _losses(self, losses: pd.DataFrame, level: Level) -> pd.DataFrame:
-        rows = [corrected_t(column.to_numpy(float), self.ratio) for _, column in losses.items()]
-        columns = ["loss", "loss_low", "loss_high"]
-        return pd.DataFrame(rows, losses.columns.rename(level), columns, dtype=float)
+    def _losses(self, losses: list[dict[str, Estimate]], level: Level) -> pd.DataFrame:
+        found = losses[0]
+        if len(losses) > 1:
+            values = pd.DataFrame([{name: x.value for name, x in own.items()} for own in losses])
+            found = {str(name): corrected_t(x.to_numpy(), self.ratio) for name, x in values.items()}
+        index, columns = pd.Index(list(found), name=level), ["loss", "loss_low", "loss_high"]
+        return pd.DataFrame(list(found.values()), index, columns, dtype=float)

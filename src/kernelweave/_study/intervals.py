@@ -29,7 +29,11 @@ class Estimate(NamedTuple):
 
         if np.isnan(self.value):
             return "undefined"
-        interval = "" if np.isnan(self.low) else f" ({shown(self.low)} to {shown(self.high)})"
+        interval = (
+            f" ({shown(self.low)} to {shown(self.high)})"
+            if self.high - self.low > 1e-12 * abs(self.value)
+            else ""
+        )
         return shown(self.value) + interval
 
 
@@ -69,11 +73,11 @@ def pooled_stretch(splits: Sequence[Split]) -> float:
     return float(np.sqrt(len(np.unique(tested)) * (1 / len(tested) + 1 / n_train)))
 
 
-def resamples(units: Indices, seed: int) -> Iterator[Indices]:
+def resamples(units: Indices, seed: int, count: int = N_RESAMPLES) -> Iterator[Indices]:
     """Rows drawn with replacement, each unit's rows together."""
     order, rng = np.argsort(units, kind="stable"), np.random.default_rng(seed)
     _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
-    for _ in range(N_RESAMPLES):
+    for _ in range(count):
         drawn = rng.integers(len(sizes), size=len(sizes))
         shifts = starts[drawn] - (np.cumsum(sizes[drawn]) - sizes[drawn])
         yield order[np.repeat(shifts, sizes[drawn]) + np.arange(sizes[drawn].sum())]

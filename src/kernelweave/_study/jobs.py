@@ -9,20 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from kernelweave._data.layout import Layout
 from kernelweave._study.baselines import Baselines
 from kernelweave._study.permutation import Exchange
-from kernelweave._study.plan import Plan, Rows
-from kernelweave._study.probing import Part, Probe, named_weights, parts_by
-from kernelweave._study.records import DUMMY, MODEL, Fold, Weights
+from kernelweave._study.plan import Plan
+from kernelweave._study.probing import Probe, named_weights
+from kernelweave._study.records import DUMMY, MODEL, Fold
+from kernelweave._study.reliance import Losses, permuted_parts
 from kernelweave._study.splits import Split
-from kernelweave._study.task import Forecast, Task
-from kernelweave.kernels._terms import Term
-
-#: A view is permuted often enough to score about this many rows, and at most so many times.
-_PERMUTED_ROWS, _MOST_ORDERS = 300, 10
-#: With more views or inputs than this, none is permuted.
-MOST_PERMUTED = 200
+from kernelweave._study.task import Task
 
 
 def named(
@@ -30,13 +24,13 @@ def named(
 ) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Every split, and then every permutation."""
     for number, split in enumerate(splits):
-        yield f"split {number}", partial(run_split, plan, split, number)
+        yield f"split {number}", partial(run_split, plan, split, number, len(splits) == 1)
     if exchange is not None:
         for number in range(n_permutations):
             yield f"permutation {number}", partial(run_permutation, plan, exchange, number)
 
 
-def run_split(plan: Plan, split: Split, number: int) -> Fold:
+def run_split(plan: Plan, split: Split, number: int, is_sole: bool) -> Fold:
     """Fit the model and its baselines, and probe the model."""
     estimator, rows = plan.begin(split)
     model, task = rows.fit(copy(estimator)), plan.task
@@ -55,8 +49,8 @@ def run_split(plan: Plan, split: Split, number: int) -> Fold:
         fits[method] = {**_chosen(fitted), "p": None, "choice": choice}
 
     probe = Probe(model._predictor, resources)
-    losses = _Losses(plan, split, model, rows, probe, rng)
-    view_parts, input_parts = _parts(terms, weights, training.layout)
+    losses = Losses(plan, split, model, rows.X_test, rng, is_sole)
+    view_parts, input_parts = permuted_parts(terms, weights, training.layout)
     view_losses = losses.of(view_parts)
     return Fold(
         forecasts,
@@ -92,55 +86,6 @@ def run_permutation(plan: Plan, exchange: Exchange, number: int) -> float:
         estimator, rows = plan.begin(split)
         forecasts.append(plan.task.forecast(rows.fit(estimator), rows.X_test))
     return plan.score(plan.pooled(forecasts, splits))
-
-
-class _Losses:
-    """How much worse the held-out score is when rows swap one part of their input."""
-
-    def __init__(
-        self, plan: Plan, split: Split, model: Any, rows: Rows, probe: Probe, rng: Any
-    ) -> None:
-        self._plan, self._test, self._probe = plan, split.test, probe
-        self._samples, self._scores = model._samples(rows.X_test), model._scores(rows.X_test)
-        # This copy predicts from the scores that it is given, and evaluates no kernel.
-        self._reader = copy(model)
-        self._reader._scores = np.asarray
-        count = min(-(-_PERMUTED_ROWS // len(split.test)), _MOST_ORDERS)
-        self._orders = np.array([rng.permutation(len(split.test)) for _ in range(count)])
-
-    def of(self, parts: dict[str, Part]) -> dict[str, float]:
-        has_others = len(np.unique(self._plan.held_out.units[self._test])) > 1
-        if not (has_others and 1 < len(parts) <= MOST_PERMUTED):
-            return {}
-        before, sign = self._score(self._scores), self._plan.metrics[0].sign
-        return {name: sign * (before - self._after(part)) for name, part in parts.items()}
-
-    def _after(self, part: Part) -> float:
-        changes = self._probe.change(self._samples, part, self._orders)
-        if not changes.any():
-            return self._score(self._scores)
-        each = np.split(changes, len(self._orders))
-        return float(np.mean([self._score(self._scores + change) for change in each]))
-
-    def _score(self, scores: np.ndarray) -> float:
-        plan = self._plan
-        is_scorer = plan.metrics[0].task is not None
-        forecast: Forecast = plan.task.forecast(self._reader, scores, probability=is_scorer)
-        return plan.score(plan.scored(forecast, self._test))
-
-
-def _parts(
-    terms: list[Term], weights: Weights, layout: Layout
-) -> tuple[dict[str, Part], dict[str, Part]]:
-    """What to permute for each view and each input. A pair, or everything, is neither."""
-    views, inputs = parts_by(weights.views, terms), parts_by(weights.inputs, terms)
-    read = {number for part in views.values() for number in part.fields}
-    whole = {name: part for name, part in views.items() if not part.fields}
-    for owner, positions in layout.split(tuple(sorted(read))).items() if read else ():
-        fields = tuple(int(layout.starts[owner]) + position for position in positions)
-        whole[layout.views[owner].name] = Part(fields, frozenset())
-    is_only_reader = sum(bool(part.fields) for part in inputs.values()) == 1
-    return whole, {n: p for n, p in inputs.items() if is_only_reader or len(p.fields) < len(read)}
 
 
 def _chosen(model: Any) -> dict[str, Any]:

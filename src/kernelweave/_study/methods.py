@@ -68,8 +68,10 @@ def _model(found: Findings) -> Iterator[str]:
         learner = "a kernel Fisher discriminant (Yan et al., 2012)"
     else:
         learner = _LOSSES[final.loss] if isinstance(final.loss, str) else "a kernel model"
-    shapes = {key.removeprefix(own).strip(": ") for key, own in found.kernels["input"].items()}
-    kinds = sorted({shape.split("(")[0].split(" #")[0] for shape in shapes} - {""})
+    shapes = {key.rpartition(": ")[2] for key in found.kernels.index if ": " in key}
+    kinds = sorted(
+        {shape.split("(")[0].split(" #")[0].replace("gauss", "Gauss") for shape in shapes}
+    )
     yield (
         f"We fitted {learner} on a weighted sum of {count:,} kernel{'s' * (count > 1)}"
         f"{f' ({joined(kinds)})' if kinds else ''}, {_weighting(final)}."

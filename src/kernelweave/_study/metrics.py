@@ -60,7 +60,13 @@ class Metric:
         if self.needs_probabilities and scored.forecast.probability is None:
             return np.nan
         model = replay(self.task, scored.forecast, X)
-        return float(self.function(model, X, self.task.decode(scored.truth)))
+        try:
+            return float(self.function(model, X, self.task.decode(scored.truth)))
+        except ValueError:
+            # Some scorers refuse a fold or a resample that lacks a class.
+            if self.task.has_classes and len(np.unique(scored.truth)) < len(self.task.names):
+                return np.nan
+            raise
 
     @property
     def needs_probabilities(self) -> bool:

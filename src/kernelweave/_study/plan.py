@@ -11,6 +11,7 @@ from joblib import cpu_count
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from kernelweave._data.grams import as_matrices
 from kernelweave._estimators.selection.search import Search
 from kernelweave._study.cohort import Cohort
 from kernelweave._study.metrics import Metric, Scored
@@ -62,6 +63,8 @@ class Plan:
             if len(estimator) > 1:
                 X, X_test = _transformed(estimator[:-1], X, cohort.y[train], X_test)
             estimator = estimator[-1]
+        if estimator._recipe().is_precomputed:
+            X, X_test = as_matrices(X), as_matrices(X_test)
         if self.workers > 1:
             estimator.n_jobs = 1
         if self.workers > 1 and estimator.max_memory is None:

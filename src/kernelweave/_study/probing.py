@@ -30,6 +30,13 @@ def named_weights(terms: Sequence[Term], weights: np.ndarray, layout: Layout) ->
     totals = table.sum(axis=1, keepdims=True)
     keys = unique([term.key for term in terms])
     inputs = [term.label or key for term, key in zip(terms, keys, strict=True)]
+    if len(layout.views) == 1 and len(set(inputs)) > 1:
+        # Beside its own columns, the name of the only view would read as one more.
+        is_whole = (len(fields_of(term.kernel)) == layout.starts[-1] > 1 for term in terms)
+        inputs = [
+            "all columns" if whole and name == layout.views[0].name else name
+            for name, whole in zip(inputs, is_whole, strict=True)
+        ]
     views = [
         (" × " if len(leaves(term.kernel)) > 1 else " + ").join(layout.view_names(fields))
         if (fields := fields_of(term.kernel))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelweave._study.intervals import Estimate
 from kernelweave._study.task import Forecast
 from kernelweave._typing import Matrix, Vector
 
@@ -47,9 +48,10 @@ class Fold:
     #: The duality gap at each iteration of the model's final fit.
     gaps: Vector
     weights: Weights
-    #: The loss in the first metric when a view, or an input, is permuted.
-    view_losses: dict[str, float]
-    input_losses: dict[str, float]
+    #: The loss in the first metric when a view, or an input, is permuted. Only a study's sole
+    #: split gives it an interval.
+    view_losses: dict[str, Estimate]
+    input_losses: dict[str, Estimate]
     #: What each column of the model's scores is about.
     problems: list[str]
     coefficients: Coefficients

@@ -78,8 +78,8 @@ def _convergence(found: Findings) -> str:
     text = f"{which} converged." if done == count else f"{done} of {count} final fits converged."
     if fits["gap"].notna().any():
         text += (
-            f" The objective is proven to be within {100 * fits['gap'].max():.2g}% of the optimum"
-            f"{' in every split' * (count > 1)}. That bounds the objective, and not the weights."
+            f" The relative duality gap, at most {fits['gap'].max():.1e}, proves how close the "
+            "objective is to its optimum. It does not bound the weights."
         )
     return text
 
@@ -92,7 +92,8 @@ def _choices(found: Findings) -> Table:
             _commonest(n, fits[n].dropna()) for n in ("choice", "p", "C", "alpha") if n in fits
         ]
         rows.append([str(method), "; ".join(filter(None, cells))])
-    return Table(["method", "settings, with the number of splits"], rows)
+    counted = ", with the number of splits" * (len(found.folds) > 1)
+    return Table(["method", f"settings{counted}"], rows)
 
 
 def _commonest(name: str, values: Any) -> str:

@@ -135,6 +135,10 @@ def _claims(found: Findings) -> Iterator[str]:
         yield "One split cannot show how stable that is; cross-validate before claiming it."
     else:
         yield from _stability(named, overlap)
+        if count := sum(
+            np.ptp(fold.weights.shares) < 1e-6 / len(found.kernels) for fold in found.folds
+        ):
+            yield f"In {count} of the {len(found.folds)} splits, all weights were equal."
     yield from _needed(found)
 
 

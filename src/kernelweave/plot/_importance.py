@@ -80,8 +80,10 @@ def similarity(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
     ax = axes(ax, (5.4, 1.3 + 0.2 * len(names)))
     table = found.similarity.loc[names, names]
     image = ax.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    name_rows(ax, [f"{name}  {number}" for number, name in enumerate(names, 1)])
-    ax.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)))
+    labels = chosen["input"][names] if chosen["input"].is_unique else names
+    name_rows(ax, [f"{name} [{number}]" for number, name in enumerate(labels, 1)])
+    places = range(0, len(names), -(-len(names) // 10))
+    ax.set_xticks(places, [str(place + 1) for place in places])
     ax.tick_params(length=0, labelsize=7.5)
     ax.spines[:].set_visible(False)
     ax.figure.colorbar(image, ax=ax, label="similarity", ticks=[0, 0.5, 1])

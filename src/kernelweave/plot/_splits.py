@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from kernelweave.plot._drawing import COLOURS, PLAIN, axes, largest, name_rows, shortened
 
@@ -61,7 +61,7 @@ def weights_by_split(study: Any, top: int, ax: Axes | None, level: str = "kernel
     name_rows(ax, shares.columns[shown])
     ax.set_xlabel("share of the weight")
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if means.max() > 0.05 else None))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return ax
 
 
@@ -71,7 +71,15 @@ def gaps_by_split(study: Any, smallest: float, ax: Axes | None) -> Axes:
     ax = axes(ax, (5.0, 3.0))
     for fold in found.folds:
         steps, gaps = np.arange(1, len(fold.gaps) + 1), np.maximum(fold.gaps, smallest)
-        ax.plot(steps, gaps, "o-", color=COLOURS[0], alpha=0.5, markersize=2.5, linewidth=0.9)
+        ax.plot(
+            steps,
+            gaps,
+            "o-",
+            color=COLOURS[0],
+            alpha=max(len(found.folds) ** -0.3, 0.3),
+            markersize=2.5,
+            linewidth=0.9,
+        )
     line = ax.axhline(found.design.final.tol, color=COLOURS[1], linewidth=1, linestyle="--")
     inset_legend(ax, [line], ["tolerance"], "upper right")
     ax.set(yscale="log", xlabel="iteration", ylabel="relative duality gap")
