@@ -57,9 +57,8 @@ class Search(SupervisedMKL):
         """
         self._check_parameters()
         with self._all_or_nothing():
-            for name in vars(self).keys() - self._get_param_names():
-                if name.endswith("_"):
-                    delattr(self, name)
+            # An earlier fit may have set attributes that this one will not.
+            self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
             require_aligned(X, groups=groups)
             weights = self._sample_weight(X, y, sample_weight)
             self._targets(y, weights)
@@ -68,13 +67,11 @@ class Search(SupervisedMKL):
             folds = make_folds(self.cv, checked, weights, groups, classes, self.random_state)
             judge = Judge(copy(self), X, checked, weights, folds, self._scorer())
             responses = (
-                (classes.members if classes.names else checked.reshape(len(checked), -1)).astype(
-                    float
-                )
-                if self.denoise
-                else None
+                1.0 * classes.members if classes.names else checked.reshape(len(weights), -1)
             )
-            race = Race(self._grid(), judge, self._judges(judge), responses)
+            race = Race(
+                self._grid(), judge, self._judges(judge), responses if self.denoise else None
+            )
             found = list(counted(self._run(race, folds), len(folds), "folds", self.verbose))
             results = [result for validation in found for result in validation.results]
             warn_if_any_short(results, self._fold_tol(), "within the folds")
