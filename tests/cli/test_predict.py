@@ -70,8 +70,12 @@ def test_one_row_takes_the_types_of_training(run):
     Path("t.csv").write_text("x,chr,colour,y\n" + "\n".join(rows))
     run(f"fit t.csv --target y --categorical chr --no-id {FIXED}")
     expected = run.table("predict m.kw t.csv")["prediction"][1:2]
-    Path("one.csv").write_text("colour;chr;x\nRED;2,0;1,0\n".replace("2,0", "2"))
+    Path("one.csv").write_text("colour;chr;x\nRED;2;1,0\n")
     assert_predicts(run, "one.csv", expected)
+    Path("one.csv").write_text("colour,chr,x\nGreen,2,NA\n")
+    notices = run("predict m.kw one.csv").stderr
+    assert "Imputing 1 empty cell" in notices
+    assert "'Green'" in notices
     Path("one.csv").write_text("colour,chr,x\nRed,2,one\n")
     assert "one.csv, line 2, column 'x', has 'one'" in run.error("predict m.kw one.csv")
 

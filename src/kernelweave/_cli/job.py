@@ -70,7 +70,7 @@ def prepare(options: dict[str, Any]) -> Job:
     settings = {"covariates": data.covariates, "kernels": _kernels(kernels, data, options)}
     if not isinstance(data.X, dict):
         settings["missing"] = "impute"
-        notice(*_gaps(data.X))
+        notice(*imputations(data.X))
     settings |= {name: options[name] for name in ("max_time", "max_memory")}
     return Job(data, _estimator(data.task, options, settings))
 
@@ -101,7 +101,7 @@ def _kernels(kernels: Any, data: Dataset, options: dict[str, Any]) -> Any:
     return pathway_kernels(options["gene_sets"], data, options["min_genes"], kernels == "linear")
 
 
-def _gaps(X: kw.Views) -> list[str]:
+def imputations(X: kw.Views) -> list[str]:
     """What will be imputed, which the library does only when asked."""
     lines = []
     for name, view in X.items():

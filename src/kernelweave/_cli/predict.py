@@ -23,7 +23,7 @@ def predict(model_file: str, output: Path | None, **options: Any) -> None:
     """
     import kernelweave as kw
     from kernelweave._cli.display import notice
-    from kernelweave._cli.job import request_of
+    from kernelweave._cli.job import imputations, request_of
     from kernelweave._io.csv_output import csv_text, write_csv
     from kernelweave._io.matching import read_for_model
 
@@ -32,7 +32,8 @@ def predict(model_file: str, output: Path | None, **options: Any) -> None:
     layout, recipe = model._predictor.layout, getattr(model, "_files", {})
     request = request_of({**options, "precomputed": layout.is_precomputed})
     X, index, notes = read_for_model(request, layout, recipe)
-    notice(*notes)
+    imputes = model.missing == "impute" and not layout.is_precomputed
+    notice(*notes, *(imputations(X) if imputes else ()))
     table = _predictions(model, X, index, recipe.get("target", ()))
     if output is None:
         sys.stdout.write(csv_text(table, index=index.name is not None))

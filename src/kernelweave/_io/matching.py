@@ -24,6 +24,8 @@ from kernelweave._io.roles import Pick, Roles
 from kernelweave._io.table import Table, numbered
 from kernelweave._wording import counted, listed, suggestion
 
+_MOST_NOTES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
@@ -56,6 +58,8 @@ def read_for_model(
     joined = join([t for t in roles.tables if t in used or t in labels], notes)
     if absent := [view.layout.name for view in views if view not in picks]:
         notes.append(f"No file gives the model's views {listed(absent)}.")
+    for view, chosen in reversed(picks.items()):
+        chosen[0][0].name = view.layout.name
     built = {}
     for view, chosen in picks.items():
         built[view.layout.name] = _view(view, chosen, joined)
@@ -235,7 +239,7 @@ def _view(view: Wanted, picks: list[Pick], joined: Joined) -> Any:
     typed: dict[Table, dict[str, Any]] = {table: {} for table, _ in picks}
     for position, (table, name) in enumerate(picks):
         if position in layout.categories:
-            typed[table][name] = Column(table, name).categories(layout.categories[position].levels)
+            typed[table][name] = _categories(table, name, layout.categories[position].levels)
         elif position in layout.opaque:
             typed[table][name] = Column(table, name).strings()
         elif name in table.others:
@@ -247,3 +251,11 @@ def _view(view: Wanted, picks: list[Pick], joined: Joined) -> Any:
     order = np.argsort([at for t in typed for at, pick in enumerate(picks) if pick[0] is t])
     frame = pd.concat(frames, axis=1).iloc[:, order] if len(frames) > 1 else frames[0]
     return frame.set_axis(layout.columns or range(frame.shape[1]), axis=1)
+
+
+def _categories(table: Table, name: str, known: Sequence[str]) -> pd.Categorical:
+    values = Column(table, name).categories(known)
+    unseen = sorted(set(values.categories) - set(known))
+    if unseen and len(table.notes) < _MOST_NOTES:
+        table.notes.append(f"{name!r} has {listed(unseen, 3)}, which training did not have")
+    return values
