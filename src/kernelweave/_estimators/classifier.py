@@ -70,7 +70,7 @@ class MKLClassifier(AlignedScore, ClassifierMixin, SupervisedMKL):
     >>> model.result_.gap <= model.tol
     True
     >>> model.contributions(X).shape
-    (178, 29, 3)
+    (178, 18, 3)
     """
 
     C: float

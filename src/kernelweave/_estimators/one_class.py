@@ -30,7 +30,7 @@ class MKLOneClass(OutlierMixin, BaseMKL):
 
     The weights favour kernels under which all samples look alike, such as the widest of several
     Gaussians, and that is seldom best for finding outliers. So the defaults are one Gaussian for
-    each view, ``normalize="trace"`` and ``p=2``.
+    each view and for each column of a single table, ``normalize="trace"`` and ``p=1.25``.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ class MKLOneClass(OutlierMixin, BaseMKL):
         kernels: Any = None,
         *,
         nu: float = 0.1,
-        p: float = 2.0,
+        p: float = 1.25,
         l1_ratio: float | None = None,
         weighting: Any = "joint",
         covariates: Any = None,

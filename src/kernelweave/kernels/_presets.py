@@ -1,12 +1,14 @@
 """The sets of kernels that an estimator's ``kernels`` can name."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from kernelweave._data.layout import Fields
+from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._bound import Given
 from kernelweave.kernels._families import EachColumn, EachView
-from kernelweave.kernels._numeric import Gaussian, Linear, Polynomial
-from kernelweave.kernels._terms import Scope, Term, Training, expand
+from kernelweave.kernels._numeric import Gaussian, Laplacian, Linear, Polynomial
+from kernelweave.kernels._terms import Term, Training, expand
 
 #: The bank of Rakotomamonjy et al. (2008), with the widths of their toolbox.
 SIMPLEMKL_SHAPES = (
@@ -15,26 +17,35 @@ SIMPLEMKL_SHAPES = (
     Polynomial(2),
     Polynomial(3),
 )
-_WHOLE_SHAPES = tuple(Gaussian(stretch=stretch) for stretch in (0.5, 1.0, 2.0))
-_COLUMN_SHAPES = (Gaussian(stretch=0.5), Gaussian(stretch=2.0))
+_VIEW_SHAPES = tuple(Gaussian(stretch=stretch) for stretch in (0.5, 1.0, 2.0))
+_TABLE_SHAPES = (*_VIEW_SHAPES, Laplacian(stretch=0.5), Laplacian(stretch=2.0))
 #: A single table with more columns than this gets no kernel for each by default.
 _MOST_COLUMNS = 200
 
 
 def default(training: Training) -> Iterator[Term]:
-    """Three Gaussians on each view and, for a single table, two on each of its columns."""
-    yield from expand(EachView(_WHOLE_SHAPES), training)
-    layout, fields = training.layout, training.everything.fields
-    if len(layout.split(fields)) == 1 and 1 < len(fields) <= _MOST_COLUMNS:
-        for number in fields:
-            # Where all distances are equal, a second width would be the same kernel again.
-            shapes = _COLUMN_SHAPES[-1:] if _is_nominal(training, (number,)) else _COLUMN_SHAPES
-            yield from expand(shapes, training, Scope((number,), layout.field_name(number)))
+    """Three Gaussians on each view; for a single table, also two Laplacians and one per column."""
+    if not _is_one_small_table(training):
+        return _on_views(training, _VIEW_SHAPES)
+    return chain(_on_views(training, _TABLE_SHAPES), expand(EachColumn(Gaussian()), training))
 
 
 def one_class_default(training: Training) -> Iterator[Term]:
-    """One Gaussian on each view. Given several widths, one-class weights run to the widest."""
-    return expand(EachView(Gaussian()), training)
+    """One width for each input, since one-class weights would run to the widest of several."""
+    columns = [EachColumn(Gaussian(stretch=1.2))] * _is_one_small_table(training)
+    return expand([EachView(Gaussian(stretch=0.7)), *columns], training)
+
+
+def _is_one_small_table(training: Training) -> bool:
+    fields = training.everything.fields
+    return len(training.layout.split(fields)) == 1 and 1 < len(fields) <= _MOST_COLUMNS
+
+
+def _on_views(training: Training, shapes: tuple[Kernel, ...]) -> Iterator[Term]:
+    for scope in EachView(shapes)._scopes(training, training.everything):
+        # Where all distances are equal, a second width would be the same kernel again.
+        is_nominal = len(scope.fields) == 1 and _is_nominal(training, scope.fields)
+        yield from expand(Gaussian() if is_nominal else shapes, training, scope)
 
 
 def linear(training: Training) -> Iterator[Term]:
