@@ -32,7 +32,7 @@ def case(request, monkeypatch, rng):
     monkeypatch.setattr(planning, "_FEW_KERNELS", 0)
     if request.param in ("called", "stored products"):
         monkeypatch.setattr(planning, "_fuses", lambda *_: False)
-    memory = 10**4 if request.param in ("fused", "called") else 10**9
+    memory = 40_000 if request.param in ("fused", "called") else 10**9
     X = rng.normal(size=(N, 3)).round(1)
     recipe = kw.MKLClassifier(SPECS, standardize=False, normalize="trace")._recipe()
     resources = Resources(memory, threads=2 if request.param == "threads" else 1)

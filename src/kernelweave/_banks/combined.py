@@ -20,6 +20,8 @@ _RANK_OF_DENSE = 40
 _SMALL_WORK, _SMALL_ROWS = 25_000_000, 160
 #: From this many rows, working in the span of thin factors beats working on the samples.
 _LEAST_ROWS_FOR_SPAN = 4000
+#: The same for one linear system, where a Cholesky factor of the block is the more accurate.
+_LEAST_ROWS_FOR_WOODBURY = 500
 
 
 class Summand(NamedTuple):
@@ -48,6 +50,8 @@ class Combined:
         n_dense = sum(len(s.kernels) for s in summands if s.store.ranks is None)
         self._rank = int(sum(ranks)) + (0 if covariates is None else len(covariates))
         self._n_dense = n_dense
+        #: The share of a block's cost that is not in factors, whose products are far cheaper.
+        self.dense_share = _RANK_OF_DENSE * n_dense / max(self._rank + _RANK_OF_DENSE * n_dense, 1)
         # The last block, since the next one that is asked for usually overlaps it.
         self._rows, self._block = all_rows[:0], np.empty((0, 0))
         self._system: tuple[Indices, Vector, System] | None = None
@@ -124,7 +128,11 @@ class Combined:
         return system
 
     def _new_system(self, rows: Indices, shift: Vector) -> System:
-        if self._has_span(len(rows) // 2) and len(rows) > 500 and shift.min() > 0:
+        if (
+            self._has_span(len(rows) // 2)
+            and len(rows) > _LEAST_ROWS_FOR_WOODBURY
+            and shift.min() > 0
+        ):
             return SpanSystem(lambda part: self._factor(rows[part]), self._rank, shift)
         if len(rows) <= self.most_rows:
             return CholeskySystem(self.block(rows), shift)

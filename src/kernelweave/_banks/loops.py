@@ -10,13 +10,9 @@ kernels share, or a kernel's own value.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from kernelweave._numerics.compiling import compiled, compiled_in_order
 from kernelweave._typing import Indices, Matrix, Vector
-
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-# The exponential's range reduction depends on the order of its operations.
-_compiled_in_order = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 METRICS = {"inner": 0, "squared": 1, "manhattan": 2}
 _INNER, _SQUARED = METRICS["inner"], METRICS["squared"]
@@ -46,7 +42,7 @@ class Tile(NamedTuple):
     metrics: Indices
 
 
-@_compiled_in_order
+@compiled_in_order
 def _profile(formula: Vector, base: Vector, out: Vector) -> None:
     gain, offset, degree = formula[0], formula[1], int(formula[2])
     if degree > 0:
@@ -72,7 +68,7 @@ def _profile(formula: Vector, base: Vector, out: Vector) -> None:
         out[j] = value * np.int64(power).view(np.float64)
 
 
-@_compiled_in_order
+@compiled_in_order
 def _rough_exponential(gain: float, base: np.ndarray, out: np.ndarray) -> None:
     """exp(gain·base) in float32, for a product that is not positive, within `ROUGH_ERROR`."""
     single = np.float32
@@ -89,7 +85,7 @@ def _rough_exponential(gain: float, base: np.ndarray, out: np.ndarray) -> None:
         out[j] = (single(1) + r * low) * np.int32(power).view(np.float32)
 
 
-@_compiled
+@compiled
 def _dot(x: Vector, y: Vector) -> float:
     total = 0.0
     for j in range(len(x)):
@@ -97,13 +93,13 @@ def _dot(x: Vector, y: Vector) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _add(amount: float, x: Vector, out: Vector) -> None:
     for j in range(len(x)):
         out[j] += amount * x[j]
 
 
-@_compiled
+@compiled
 def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
     """Fill ``out`` with the first entries of one row of a base."""
     count = len(out)
@@ -134,13 +130,13 @@ def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
                 out[j] += abs(x - z[j])
 
 
-@_compiled
+@compiled
 def _row_length(tile: Tile, i: int, diagonal: int) -> int:
     """How much of row i reaches the column i + diagonal, rounded up to whole vectors."""
     return max(min(len(tile.columns), (i + diagonal + 8) // 8 * 8), 0)
 
 
-@_compiled
+@compiled
 def _end_of_run(bases: Indices, first: int) -> int:
     """The first kernel after ``first`` that has another base."""
     last = first + 1
@@ -149,7 +145,7 @@ def _end_of_run(bases: Indices, first: int) -> int:
     return last
 
 
-@_compiled
+@compiled
 def reduce(
     tile: Tile, bases: Indices, formulas: Matrix, B: Matrix, diagonal: int, rough: bool
 ) -> Matrix:
@@ -202,7 +198,7 @@ def reduce(
 APPLY, COMBINE, SPREAD = range(3)
 
 
-@_compiled
+@compiled
 def sweep(
     mode: int,
     tile: Tile,
@@ -239,7 +235,7 @@ def sweep(
         first = last
 
 
-@_compiled
+@compiled
 def gather_square(matrix: Matrix, places: Indices) -> Matrix:
     """matrix[places][:, places], in one pass."""
     out = np.empty((len(places), len(places)))
@@ -250,7 +246,7 @@ def gather_square(matrix: Matrix, places: Indices) -> Matrix:
     return out
 
 
-@_compiled
+@compiled
 def mirror(matrix: Matrix) -> None:
     """Copy the lower triangle onto the upper one, in bands of rows that stay in the cache."""
     size = len(matrix)
@@ -261,7 +257,7 @@ def mirror(matrix: Matrix) -> None:
                 row[np.uintp(j)] = matrix[np.uintp(j), i]
 
 
-@_compiled
+@compiled
 def factor_columns(
     values: Vector,
     value_starts: Indices,
@@ -288,7 +284,7 @@ def factor_columns(
     return len(columns)
 
 
-@_compiled
+@compiled
 def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector) -> int:
     size = len(x)
     base, residual, inverse = np.empty(size), np.empty(size), np.empty(size)
@@ -336,7 +332,7 @@ class Factors(NamedTuple):
     codes: np.ndarray
 
 
-@_compiled
+@compiled
 def multiply_factors(
     factors: Factors,
     kernels: Indices,
@@ -382,7 +378,7 @@ def multiply_factors(
                     target[j] += image[codes[np.uintp(rows[j])]]
 
 
-@_compiled
+@compiled
 def gather_factors(
     factors: Factors, kernels: Indices, scales: Vector, rows: Indices, out: Matrix
 ) -> None:

@@ -22,6 +22,7 @@ from kernelweave._typing import Indices
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._bound import Bound, Given
 from kernelweave.kernels._formulas import Formula, product_form
+from kernelweave.kernels._nystroem import Nystroem
 
 #: With more bases than this, a pass in compiled loops costs less than filling the memory.
 MOST_STORED_BASES = 4096
@@ -30,6 +31,8 @@ _MOST_COPIED_ROWS = 256
 #: A dense kernel on more rows than this would take days.
 MOST_DENSE_ROWS = 500_000
 _FEW_KERNELS = 16
+#: How many vectors with an entry for each row a solver keeps.
+_VECTORS = 40
 _IDENTITY = (1.0, 0.0, 1.0)
 
 
@@ -54,6 +57,12 @@ class Planner:
         return self._resources.stored_values - self._room
 
     def parts(self) -> list[Part]:
+        if (least := 8 * _VECTORS * len(self._samples)) > self._resources.memory:
+            raise ValueError(
+                f"With no kernel stored, a fit on {len(self._samples):,} rows needs at least "
+                f"{size_in_words(least)}, but max_memory is "
+                f"{size_in_words(self._resources.memory)}. Raise it, or use fewer rows."
+            )
         parts: list[Part] = []
         left = list(range(len(self._kernels)))
         for plan in (self._column_factors, self._features):
@@ -69,6 +78,12 @@ class Planner:
                 "landmarks=200 to approximate the kernels, or raise max_memory."
             )
         return [*parts, *self._dense(group_by_base(self._kernels, self._formulas, left))]
+
+    def _takes(self, n_values: int) -> bool:
+        """Set room aside, if there is enough."""
+        if fits := n_values <= self._room:
+            self._room -= n_values
+        return fits
 
     def _column_factors(self, candidates: list[int]) -> Part | None:
         non_numeric, is_small = self._samples.layout.non_numeric, len(self._samples) <= MOST_RANK
@@ -107,9 +122,16 @@ class Planner:
                 continue
             rank = features.shape[1]
             is_thin = rank <= MOST_RANK or not sparse.issparse(features)
-            if is_thin and 2 * rank <= n and rank * n <= self._room:
+            if is_thin and 2 * rank <= n:
                 ranks[m] = rank
-                self._room -= rank * n
+        needed = n * sum(ranks.values())
+        if needed > self._room and any(isinstance(self._kernels[m], Nystroem) for m in ranks):
+            raise ValueError(
+                f"The kernels' factors need {size_in_words(8 * needed)}, but max_memory "
+                f"({size_in_words(self._resources.memory)}) leaves them "
+                f"{size_in_words(8 * self._room)}. Raise it, or use fewer landmarks or kernels."
+            )
+        ranks = {m: rank for m, rank in ranks.items() if self._takes(rank * n)}
         if not ranks:
             return None
         kernels, sizes = [self._kernels[m] for m in ranks], np.array(list(ranks.values()))
@@ -122,9 +144,8 @@ class Planner:
         for group in groups:
             if (matrix := self._lying_ready(group.base)) is not None:
                 yield self._stored_part(matrix[None], [group])
-            elif n * n <= self._room and not (is_many and _fuses(group.base, self._samples, n * n)):
+            elif not (is_many and _fuses(group.base, self._samples, n * n)) and self._takes(n * n):
                 stored.append(group)
-                self._room -= n * n
             else:
                 computed.append(group)
         if stored:

@@ -43,6 +43,7 @@ class Batch(NamedTuple):
     tile: Callable[[slice, slice], Tile]
 
 
+_MOST_FEATURES = 1 << 24
 _NO_INDICES, _NO_INPUT = np.empty(0, dtype=np.intp), np.empty((0, 0))
 
 
@@ -163,6 +164,13 @@ def _diagonal(base: Base, samples: Samples) -> Vector:
 def _prepared(base: Base, left: Samples, right: Samples) -> tuple[Callable[..., Matrix], Any, Any]:
     """A function that gives the base for slices of two inputs, and those inputs."""
     if isinstance(base, Kernel):
+        # Features are worked out once here, where a call would do that for every tile.
+        probe = base.features(left[:1])
+        if (
+            isinstance(probe, np.ndarray)
+            and probe.size * (len(left) + len(right)) <= _MOST_FEATURES
+        ):
+            return partial(pairwise, "inner"), base.features(left), base.features(right)
         return base, left, right
     metric, A, B = product_form(base.metric, left.numbers(base.fields), right.numbers(base.fields))
     return partial(pairwise, metric), A, B

@@ -102,7 +102,8 @@ class Predictor:
         return replace(self, kernels=tuple(map(imputer.fitted, self.kernels)))
 
     def _blocks(self, samples: Samples) -> Iterator[tuple[slice, Samples]]:
-        width = max(len(self.kernels) * len(self.intercepts), int(self.layout.starts[-1]), 512)
+        dense_columns = sum(view.width for view in self.layout.views if not view.is_sparse)
+        width = max(len(self.kernels) * len(self.intercepts), dense_columns, 512)
         return ((rows, samples[rows]) for rows in slices(len(samples), _BLOCK_VALUES // width))
 
     def _parts(

@@ -8,12 +8,10 @@ of a singular H slows it down but never makes the objective worse.
 """
 
 import numpy as np
-from numba import njit
 
 from kernelweave._numerics.cholesky import cholesky
+from kernelweave._numerics.compiling import compiled
 from kernelweave._typing import Indices, Matrix, Vector
-
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 def improve(
@@ -29,7 +27,7 @@ def improve(
     _iterate(H, slope, x, low, high, factor, order, size, tol, most_steps)
 
 
-@_compiled
+@compiled
 def _iterate(
     H: Matrix,
     slope: Vector,
@@ -70,7 +68,7 @@ def _iterate(
         size += 1
 
 
-@_compiled
+@compiled
 def _newton_direction(
     factor: Matrix,
     slope: Vector,
@@ -100,7 +98,7 @@ def _newton_direction(
         step[i] -= total / size
 
 
-@_compiled
+@compiled
 def _move(
     H: Matrix,
     slope: Vector,
@@ -143,7 +141,7 @@ def _move(
     return blocked
 
 
-@_compiled
+@compiled
 def _forward(factor: Matrix, size: int, right: Vector) -> None:
     """Solve Rᵀy = right in place."""
     for i in range(size):
@@ -153,7 +151,7 @@ def _forward(factor: Matrix, size: int, right: Vector) -> None:
             rest[j] -= value * row[j]
 
 
-@_compiled
+@compiled
 def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, column: Vector) -> None:
     for i in range(size):
         column[i] = H[new, free[i]]
@@ -166,7 +164,7 @@ def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, colum
     free[size] = new
 
 
-@_compiled
+@compiled
 def _remove(factor: Matrix, free: Indices, size: int, gone: int) -> None:
     """Drop a column, and restore the triangle by Givens rotations."""
     for i in range(size):

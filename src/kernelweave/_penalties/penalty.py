@@ -1,6 +1,7 @@
 """What solvers need of a constraint on the weights."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,11 +36,11 @@ class Penalty(ABC):
         """What a step costs for each unit of damping, relative to slope·weights."""
         return float(np.square(new - weights).sum())
 
-    def start(self, alignments: Vector, informative: Mask) -> Vector:
+    def start(self, informative: Mask, alignments: Callable[[], Vector]) -> Vector:
         """Equal weights on all informative kernels or, if sparse, on those that align best."""
         weights = informative.astype(float)
-        if self.is_sparse:
-            weights[np.argsort(np.where(informative, -alignments, np.inf))[_BATCH:]] = 0.0
+        if self.is_sparse and weights.sum() > _BATCH:
+            weights[np.argsort(np.where(informative, -alignments(), np.inf))[_BATCH:]] = 0.0
         return self.rescale(weights)
 
     def working_set(self, weights: Vector, forms: Vector) -> Indices:

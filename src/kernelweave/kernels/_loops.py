@@ -1,17 +1,17 @@
 """Compiled loops for the kernels that no matrix product gives."""
 
 import numpy as np
-from numba import njit
 
+from kernelweave._numerics.compiling import compiled
 from kernelweave._typing import Matrix, Vector
 
 
-@njit(inline="always", error_model="numpy")
+@compiled
 def _overlap(x: float, z: float, is_harmonic: bool) -> float:
     return 2.0 * x * (z / (x + z)) if is_harmonic else min(x, z)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def dense_overlaps(A: Matrix, columns: Matrix, is_harmonic: bool) -> Matrix:
     """Σ_c min(x_c, z_c), or of their harmonic mean, for rows x of A and z of ``columns.T``."""
     out = np.zeros((A.shape[0], columns.shape[1]))
@@ -25,7 +25,7 @@ def dense_overlaps(A: Matrix, columns: Matrix, is_harmonic: bool) -> Matrix:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def sparse_overlaps(by_row: tuple, by_column: tuple, width: int, is_harmonic: bool) -> Matrix:
     """The same from the data, indices and pointers of a CSR and of a CSC matrix."""
     xs, columns, row_starts = by_row
@@ -40,7 +40,7 @@ def sparse_overlaps(by_row: tuple, by_column: tuple, width: int, is_harmonic: bo
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def weighted_matches(A: np.ndarray, columns: np.ndarray, weights: Vector, starts: int) -> Matrix:
     """Σ weights[d] over the words of d + 1 letters that match from one of the first positions."""
     out = np.zeros((A.shape[0], columns.shape[1]))

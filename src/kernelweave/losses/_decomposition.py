@@ -48,18 +48,17 @@ def solve_by_blocks(
 ) -> None:
     """Improve ``a`` and its ``scores`` in place, until no pair violates optimality by tol."""
     members = (problem.low < problem.high).nonzero()[0]
-    most_rows = min(kernel.most_rows, MOST_ROWS)
-    is_single = len(members) <= most_rows and kernel.is_whole
+    is_single = kernel.is_whole and len(members) <= MOST_ROWS
     least, idle = np.inf, 0
     while idle < _PATIENCE and not effort.is_late:
         slope = problem.linear - scores - problem.shift * a
         if is_single:
             rows, block_tol = members, tol
         else:
-            rows, violation, is_complete = _working_rows(problem, slope, a, most_rows)
+            rows, violation, is_complete = _working_rows(problem, slope, a, kernel)
             if violation <= tol:
                 return
-            block_tol = tol if is_complete else max(tol, 0.1 * violation)
+            block_tol = tol if is_complete else max(tol, min(0.01 * violation, 10 * tol))
         own, before = a[rows], slope[rows]
         _solve_block(problem.on(rows), kernel.block(rows), before.copy(), own, block_tol, effort)
         change = np.zeros(len(a))
@@ -76,9 +75,9 @@ def solve_by_blocks(
 
 
 def _working_rows(
-    problem: BoxQuadratic, slope: Vector, a: Vector, most_rows: int
+    problem: BoxQuadratic, slope: Vector, a: Vector, kernel: Combined
 ) -> tuple[Indices, float, bool]:
-    """The rows to solve for next, the largest violation, and whether all violators are in."""
+    """The rows to solve for next, how far a is from optimal, and whether all violators are in."""
     up, down = slope, slope
     if epsilon := problem.epsilon:
         up = slope - np.where(a >= 0, epsilon, -epsilon)
@@ -87,22 +86,27 @@ def _working_rows(
     top, bottom = up.max(), down.min()
     if not top > bottom:
         return np.empty(0, dtype=np.intp), 0.0, True
-    chosen = problem.free(a)
+    chosen, most_rows = problem.free(a), min(kernel.most_rows, MOST_ROWS)
     n_free = int(np.count_nonzero(chosen))
     level = up[chosen].mean() if n_free else (top + bottom) / 2
+    excesses, widths = (up - level, level - down), problem.high - problem.low
+    # The inner gap is the sum of the violations, so a few large ones need not hold up the end.
+    mean = widths @ np.maximum(np.maximum(*excesses), 0.0) / widths.sum()
     is_complete = n_free <= 0.8 * most_rows
     if not is_complete:
         chosen[:], n_free = False, 0
+    # Another round costs a product on all rows, so a block may as well cost a part of one.
+    least = int(kernel.dense_share * np.sqrt(len(a) * max(n_free, len(a) / 16) / 2) - n_free) // 2
     room = (most_rows - n_free) // 2
-    room = min(room, max(_VIOLATORS, n_free // 2)) if is_complete else room
-    for excess in (up - level, level - down):
+    room = min(room, max(_VIOLATORS, n_free // 2, least)) if is_complete else room
+    for excess in excesses:
         excess[chosen] = -np.inf
         wanted = int(np.count_nonzero(excess > 0))
         is_complete &= wanted <= room
-        count = min(wanted + wanted // 2 + _MARGIN, room, len(a) - 1)
+        count = min(max(wanted + wanted // 2 + _MARGIN, least), room, len(a) - 1)
         worst = np.argpartition(-excess, count)[:count]
         chosen[worst[excess[worst] > -np.inf]] = True
-    return chosen.nonzero()[0], top - bottom, is_complete
+    return chosen.nonzero()[0], min(top - bottom, 30 * mean), is_complete
 
 
 def _solve_block(

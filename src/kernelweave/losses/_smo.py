@@ -7,11 +7,9 @@ Each step moves the pair of coefficients that second-order selection picks (Fan,
 """
 
 import numpy as np
-from numba import njit
 
+from kernelweave._numerics.compiling import compiled_in_order
 from kernelweave._typing import Matrix, Vector
-
-_compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 #: Stands for infinity in sums whose squares must stay finite.
 _BARRED = 1e150
@@ -22,18 +20,18 @@ _POSITION = MOST_ROWS - 1
 _LOWEST = -(1 << 63)
 
 
-@_compiled
+@compiled_in_order
 def _bits(value: float) -> int:
     return int(np.float64(value).view(np.int64))
 
 
-@_compiled
+@compiled_in_order
 def _key(value: float, position: int) -> int:
     bits = _bits(value)
     return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_POSITION) | position
 
 
-@_compiled
+@compiled_in_order
 def _offsets(a: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
     """What the slope gains when a coefficient rises, and when it falls."""
     up = -_BARRED if a >= high else -epsilon if a >= 0 else epsilon
@@ -41,7 +39,7 @@ def _offsets(a: float, low: float, high: float, epsilon: float) -> tuple[float, 
     return up, down
 
 
-@_compiled
+@compiled_in_order
 def smo(
     K: Matrix,
     shift: Vector,

@@ -59,7 +59,10 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
     a = run.problem.start(start.coefficients)
     level = _COLD_LEVEL if start.coefficients is None else _WARM_LEVEL
     smoothing = Smoothing(a, level) if run.problem.has_kinks else None
-    point = run.solve(_first_weights(run, penalty, start)[0], a, smoothing)
+    weights = start.weights
+    if weights is None:
+        weights = penalty.start(run.bank.informative, lambda: run.forms(run.problem.probe()))
+    point = run.solve(weights, a, smoothing)
     damping = 1.0 if penalty.is_sparse else 0.01
     while True:
         bounds = run.certify(point.weights, point.solution, screen=True)
@@ -94,14 +97,6 @@ def _inner_problem_lags(run: Run, bounds: Bounds) -> bool:
     run.effort = run.effort.within(run.effort.slack / care)
     inner_gap = bounds.upper - bounds.lower - bounds.weight_gap
     return (5 if care == 1 else 1) * inner_gap > bounds.weight_gap
-
-
-def _first_weights(run: Run, penalty: Penalty, start: Start) -> tuple[Vector, Vector | None]:
-    """The weights to begin with, and the alignments that chose them, if any did."""
-    if start.weights is not None:
-        return start.weights, None
-    alignments = run.forms(run.problem.probe()) if penalty.is_sparse else np.zeros(run.bank.size)
-    return penalty.start(alignments, run.bank.informative), alignments
 
 
 def _descend(
@@ -160,18 +155,19 @@ def _hessian_root(run: Run, point: Point, working: Indices, smoothing: Smoothing
 
 def _solve_in_passes(run: Run, penalty: Penalty, start: Start) -> Outcome:
     """Solve on a stored working set, and visit all kernels only to certify it or to add to it."""
-    weights, forms = _first_weights(run, penalty, start)
-    a, tol = run.problem.start(start.coefficients), max(1e-2, run.limits.tol / 2)
-    forms = run.forms(a) if forms is None else forms
+    (weights, guess), tol = start, max(1e-2, run.limits.tol / 2)
+    forms = run.forms(run.problem.probe() if guess is None else run.problem.start(guess))
+    if weights is None:
+        weights = penalty.start(run.bank.informative, forms.copy)
     while True:
         working = np.union1d(weights.nonzero()[0], np.argsort(-forms)[:_STREAMED_BATCH])
         limits = replace(run.limits, tol=tol, max_iter=None, report=None)
         inner = Run(run.bank.subset(working), run.problem, penalty, limits)
-        found = _solve(inner, penalty, Start(weights[working], a if a.any() else None))
+        found = _solve(inner, penalty, Start(weights[working], guess))
         run.n_inner_solves += inner.n_inner_solves
-        weights, a = np.zeros(run.bank.size), found.coefficients
+        weights, guess = np.zeros(run.bank.size), found.coefficients
         weights[working] = found.weights
-        solution = Solution(a, found.scores, found.result.lower_bound)
+        solution = Solution(guess, found.scores, found.result.lower_bound)
         bounds = run.certify(weights, solution, screen=True)
         if run.is_over(weights, solution, bounds, most_iterations=_MOST_ITERATIONS, patience=5):
             return run.outcome()

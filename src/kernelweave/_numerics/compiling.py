@@ -1,0 +1,48 @@
+"""Compiling loops with Numba, once for each installation."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile a function whose sums may be reordered, which lets them vectorise."""
+    return _compile(function, {"contract", "reassoc"})
+
+
+def compiled_in_order(function: F) -> F:
+    """Compile a function whose result depends on the order of its operations."""
+    return _compile(function, {"contract"})
+
+
+def _compile(function: F, fastmath: set[str]) -> F:
+    options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = njit(fastmath=fastmath, **options)(function)
+    # With no folder to write to, each process compiles for itself.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+class _Announcer(event.Listener):
+    """Explains the pause. Numba reports only real compilations, and not loads from its cache."""
+
+    has_spoken = False
+
+    def on_start(self, event: Any) -> None:
+        is_ours = event.data["dispatcher"].py_func.__module__.startswith("kernelweave.")
+        if is_ours and not self.has_spoken:
+            self.has_spoken = True
+            print("kernelweave is compiling its solver; later runs reuse it.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
