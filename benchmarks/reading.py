@@ -1,6 +1,6 @@
-"""The time to read a CSV file, against pandas.read_csv on the same file.
+"""`kw.read_views` on CSV files with IDs, labels and numbers of four decimals.
 
-Run it with ``python -m benchmarks.reading``. Times are the process's CPU seconds.
+Every cell is checked, which costs little on wide tables and more on long, narrow ones.
 """
 
 import gc
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import kernelweave as kw
+from benchmarks.timing import Figure
 
 #: Rows, columns of numbers, and the share of empty cells. The pairs differ tenfold in rows.
 TABLES = (
@@ -47,8 +48,6 @@ def read_views(path):
 
 
 def measure(tables=TABLES):
-    """One row of figures for each table."""
-    figures = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         write_table(path, 10, 10, 0.0)
@@ -56,18 +55,6 @@ def measure(tables=TABLES):
         for rows, columns, empty in tables:
             write_table(path, rows, columns, empty)
             ours, theirs = cpu_seconds(read_views, path), cpu_seconds(pd.read_csv, path)
-            figures.append(
-                {
-                    "rows": rows,
-                    "columns": columns,
-                    "empty": empty,
-                    "read_views_seconds": ours,
-                    "read_csv_seconds": theirs,
-                    "ratio": ours / theirs,
-                }
-            )
-    return figures
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(measure()).round(2).to_string(index=False))
+            case = f"{rows:,} rows × {columns:,} columns" + f", {empty:.0%} empty" * bool(empty)
+            target = 2 if (rows, columns) == (500, 50_000) else None
+            yield Figure(case, ours, theirs, "`pandas.read_csv`", target)

@@ -1,10 +1,12 @@
-"""Large problems, each against one plain scikit-learn fit on the same standardised rows."""
+"""Many rows and many kernels, with default settings but for those named.
 
-import multiprocessing
+Spambase has SimpleMKL's kernels at unit trace. The regression, the million rows and the embeddings
+are generated. Memory is the growth of a fresh process at its peak, and the two threads are timed
+by the wall clock. The float32 reference is NumPy's, with one matrix product for each kernel.
+"""
+
 import tempfile
 import time
-import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,39 +17,9 @@ from sklearn.svm import SVC, SVR
 
 import kernelweave as kw
 from benchmarks import data
+from benchmarks.memory import fit_apart
 from benchmarks.timing import Figure, timed
 from kernelweave import kernels as k
-
-
-def peak_growth(job):
-    """A job's result, and how many bytes the process grew by at most. Linux only."""
-
-    def status(name):
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return 1024 * int(next(line for line in lines if line.startswith(name)).split()[1])
-
-    Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
-    return job(), status("VmHWM") - before
-
-
-def _fit_here(model, X, y):
-    warnings.filterwarnings("ignore", "Some kernels are duplicates")
-    warm_up()
-    (seconds, _), growth = peak_growth(lambda: timed(lambda: model.fit(X, y)))
-    return seconds, growth, model.result_
-
-
-def fit_apart(model, X, y):
-    """The seconds, the memory and the result of a fit, in a process that has freed nothing yet."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_fit_here, model, X, y).result()
-
-
-def warm_up():
-    """Load the compiled loops, so that no timing includes that."""
-    X = np.random.default_rng(0).normal(size=(50, 3))
-    kw.MKLClassifier(C=100).fit(X, X[:, 0] > 0)
 
 
 def spambase():
@@ -181,7 +153,5 @@ CASES = (spambase, regression, adult, many_kernels, many_rows, magic, embeddings
 
 
 def measure():
-    warnings.filterwarnings("ignore", "Some kernels are duplicates")
-    warm_up()
     for case in CASES:
         yield from case()

@@ -1,9 +1,15 @@
 """Timing a job beside its reference, in one run."""
 
 import time
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
+
+import kernelweave as kw
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
 
 class Figure(NamedTuple):
@@ -33,3 +39,9 @@ def timed(job, repeats=1, clock=time.process_time):
             result = job()
             seconds.append(clock() - began)
     return min(seconds), result
+
+
+def warm_up():
+    """Load the compiled loops, so that no timing includes that."""
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    kw.MKLClassifier(C=100).fit(X, X[:, 0] * X[:, 1] > 0).predict(X)

@@ -1,0 +1,33 @@
+"""Measuring how much memory a fit takes. Linux only."""
+
+import multiprocessing
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from benchmarks.timing import timed, warm_up
+
+
+def _status(name):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(name)).split()[1])
+
+
+def peak_growth(job):
+    """A job's result, and how many bytes the process grew by at most."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status("VmRSS")
+    return job(), _status("VmHWM") - before
+
+
+def _fit_here(model, X, y):
+    warnings.filterwarnings("ignore", "Some kernels are duplicates")
+    warm_up()
+    (seconds, _), growth = peak_growth(lambda: timed(lambda: model.fit(X, y)))
+    return seconds, growth, model.result_
+
+
+def fit_apart(model, X, y):
+    """The seconds, the memory and the result of a fit, in a process that has freed nothing yet."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_fit_here, model, X, y).result()
