@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs wheel
 
 demo: .venv/installed
 	$(BIN)/kernelweave demo
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/installed
@@ -14,6 +14,12 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/mkdocs build
+
+wheel:
+	PYTHON=$(PYTHON) tests/wheel.sh
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
