@@ -243,6 +243,12 @@ def test_a_label_too_rare_to_validate_on_does_not_stop_the_others():
     assert model.predict(X)[:, 1:].sum() <= 1
 
 
+def test_a_leap_from_sparse_to_equal_weights_converges_in_few_iterations():
+    X = (3 * np.random.RandomState(0).uniform(size=(20, 5))).astype(int)
+    model = kw.MKFDACV(ps=[1, 1e6], tol=1e-12, max_iter=20, random_state=1)
+    assert model.fit(X, [1, 2] * 10).result_.gap <= 1e-12
+
+
 def test_fisher_tries_the_authors_grid_of_p():
     X, y = three_classes()
     tried = np.unique(kw.MKFDACV(PAIR, alphas=1, cv=2).fit(X, y).cv_results_["param_p"])

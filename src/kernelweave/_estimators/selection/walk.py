@@ -41,4 +41,6 @@ def _start(solved: dict[Setting, Start], setting: Setting) -> Start:
     weights, a = solved[near]
     assert a is not None
     # The coefficients of samples that the model gets wrong grow in step with C.
-    return Start(weights, a * (setting.C / near.C))
+    a = a * (setting.C / near.C)
+    # At a much larger p, equal weights are a far better start than sparse ones.
+    return Start(None if setting.p > 1.5 * near.p else weights, a)
