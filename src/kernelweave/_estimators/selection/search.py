@@ -66,12 +66,9 @@ class Search(SupervisedMKL):
             classes = self._classes(checked, weights)
             folds = make_folds(self.cv, checked, weights, groups, classes, self.random_state)
             judge = Judge(copy(self), X, checked, weights, folds, self._scorer())
-            responses = (
-                1.0 * classes.members if classes.names else checked.reshape(len(weights), -1)
-            )
-            race = Race(
-                self._grid(), judge, self._judges(judge), responses if self.denoise else None
-            )
+            values = classes.members if classes.names else checked.reshape(len(checked), -1)
+            responses = values.astype(float) if self.denoise else None
+            race = Race(self._grid(), judge, self._judges(judge), responses)
             found = list(counted(self._run(race, folds), len(folds), "folds", self.verbose))
             results = [result for validation in found for result in validation.results]
             warn_if_any_short(results, self._fold_tol(), "within the folds")
