@@ -54,3 +54,11 @@ def test_probabilities_come_close_to_the_true_ones(model, rng):
     probabilities = model.fit(X[:300], y[:300]).predict_proba(X[300:])
     best = log_loss(y[300:], softmax(1.5 * X[300:], axis=1))
     assert log_loss(y[300:], probabilities) < best + 0.03
+
+
+def test_coupled_logistic_pairs_give_probabilities_that_agree_with_predict(rng):
+    X, new = rng.normal(size=(60, 3)), rng.normal(size=(500, 3))
+    model = kw.MKLClassifierCV(k.Gaussian(), loss="logistic", multiclass="ovo", Cs=10, ps=1, cv=2)
+    probabilities = model.fit(X, np.arange(60) % 5).predict_proba(new)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), model.predict(new))
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)

@@ -112,7 +112,8 @@ class MKLClassifier(AlignedScore, ClassifierMixin, SupervisedMKL):
 
         With ``multiclass="ovo"`` they are each class's votes, with a fraction to break ties.
         """
-        return self._decision(self._scores(X))
+        scores = self._scores(X)
+        return self._labels.decision(scores)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each sample, or its row of labels."""
@@ -144,7 +145,7 @@ class MKLClassifier(AlignedScore, ClassifierMixin, SupervisedMKL):
 
     def _targets(self, y: Any, sample_weight: Vector) -> Targets:
         y = flat_unless_multilabel(as_targets(self, y, len(sample_weight)))
-        self._labels = Labels.learn(y[sample_weight > 0], self.multiclass)
+        self._labels = Labels.learn(y[sample_weight > 0], self.multiclass, self.loss == "logistic")
         self.classes_ = self._labels.classes
         signs, takes_part = self._labels.signs(y)
         class_costs = self._labels.class_costs(y, self.class_weight, sample_weight)
@@ -157,6 +158,3 @@ class MKLClassifier(AlignedScore, ClassifierMixin, SupervisedMKL):
         if self.loss == "squared":
             return SquaredProblem(signs, costs)
         return SmoothProblem(self.loss if isinstance(self.loss, Loss) else Logistic(), signs, costs)
-
-    def _decision(self, scores: Matrix) -> np.ndarray:
-        return self._labels.decision(scores, is_logistic=self.loss == "logistic")

@@ -22,9 +22,11 @@ class Labels:
     values: np.ndarray
     scheme: Literal["binary", "ovr", "ovo", "multilabel"]
     n_labels: int = 0
+    #: Whether scores are log odds, which one-vs-one couples in place of voting.
+    is_logistic: bool = False
 
     @classmethod
-    def learn(cls, y: np.ndarray, multiclass: Any = "ovr") -> "Labels":
+    def learn(cls, y: np.ndarray, multiclass: Any = "ovr", is_logistic: bool = False) -> "Labels":
         """Learn from the training rows of y, which `flat_unless_multilabel` has seen."""
         values = _distinct(y)
         if y.ndim == 2:
@@ -40,7 +42,7 @@ class Labels:
                 f"y has only one class, {listed(values)}, among the samples of positive weight. A "
                 "classifier needs two; to learn what is normal from one, use MKLOneClass."
             )
-        return cls(values, "binary" if len(values) == 2 else multiclass)
+        return cls(values, "binary" if len(values) == 2 else multiclass, is_logistic=is_logistic)
 
     @property
     def classes(self) -> np.ndarray:
@@ -83,12 +85,12 @@ class Labels:
         own = np.take_along_axis(masses.T, codes, axis=0)
         return sample_weight.sum() / (len(self.values) * np.where(own > 0, own, np.inf))
 
-    def decision(self, scores: Matrix, is_logistic: bool = False) -> np.ndarray:
+    def decision(self, scores: Matrix) -> np.ndarray:
         """The decision function: one column for two classes, else one for each class or label."""
         if self.scheme != "ovo":
             return scores[:, 0] if self.scheme == "binary" else scores
         leads = self._leads(scores)
-        if is_logistic:
+        if self.is_logistic:
             # The pairwise coupling of Price et al. (1995), as a logarithm.
             return -logsumexp(-leads, axis=2)
         # Votes, with the summed scores to break ties but never to outweigh a vote.
@@ -99,8 +101,8 @@ class Labels:
         """Scores that are largest for the prediction, as (n, 1, classes) or (n, labels, 2)."""
         if self.scheme in ("binary", "multilabel"):
             return np.stack([np.zeros_like(scores), scores], axis=2)
-        if self.scheme == "ovr":
-            return scores[:, None]
+        if self.scheme == "ovr" or self.is_logistic:
+            return self.decision(scores)[:, None]
         # Votes say little of confidence, but a class's closest contest does.
         is_itself = np.eye(len(self.values), dtype=bool)
         closest = np.where(is_itself, np.inf, self._leads(scores)).min(axis=2)
