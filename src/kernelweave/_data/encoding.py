@@ -135,7 +135,12 @@ def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vect
         variances = total(lambda block: np.square(block - means)) / mass
     scales = np.sqrt(variances)
     rounding = np.finfo(float).eps * len(weights) * np.abs(means)
-    return means, np.where(scales <= rounding, 1.0, scales)
+    is_constant = scales <= rounding
+    if has_gaps and len(level := np.flatnonzero(is_constant & (means != 0))):
+        # The mean fills empty cells, and normalising would turn its rounding into a signal.
+        cells = values[:, level]
+        means[level] = np.nanmax(cells.toarray() if sparse.issparse(cells) else cells, axis=0)
+    return means, np.where(is_constant, 1.0, scales)
 
 
 def _most_levels(cells: Cells, position: int) -> float:

@@ -61,6 +61,11 @@ class GramRows:
 
     def against(self, training: "GramRows") -> Matrix:
         """The kernel between these samples and some training samples, uncopied if it is all."""
+        if self.matrix is None and training.matrix is None:
+            raise ValueError(
+                "With kernels='precomputed' and landmarks, a model does not keep the training "
+                "samples' side of the approximated kernels. Refit without landmarks."
+            )
         if self.matrix is None:
             return training.against(self).T
         everything = [np.arange(size) for size in self.matrix.shape]

@@ -89,9 +89,15 @@ class Predictor:
         out = np.zeros((len(self.weights), len(left), len(right)))
         rows, columns = np.arange(len(left)), np.arange(len(right))
         ready = self._meeting(left, right)
-        for store, own in ready._stores(range(len(self.kernels)), left, right, resources):
+        formulas = formulas_of(ready.kernels)
+        compiled = [k for k, formula in enumerate(formulas) if formula]
+        for store, own in ready._stores(compiled, left, right, resources):
             for weights, block in zip(self.weights, out, strict=True):
                 store.add_block(np.arange(len(own)), weights[own], rows, columns, block)
+        # A store would use the others' features, which may hold only against training samples.
+        for k in (k for k, formula in enumerate(formulas) if not formula):
+            for part in slices(len(left), _BLOCK_VALUES // len(right)):
+                out[:, part] += self.weights[:, k, None, None] * ready.kernels[k](left[part], right)
         return out
 
     def _meeting(self, *samples: Samples) -> "Predictor":
@@ -102,7 +108,12 @@ class Predictor:
         return replace(self, kernels=tuple(map(imputer.fitted, self.kernels)))
 
     def _blocks(self, samples: Samples) -> Iterator[tuple[slice, Samples]]:
-        dense_columns = sum(view.width for view in self.layout.views if not view.is_sparse)
+        # Where a sparse view is absent, each row holds its means, which are dense.
+        dense_columns = sum(
+            view.width
+            for view, table in zip(self.layout.views, samples.views, strict=True)
+            if not view.is_sparse or (table.absent is not None and table.absent.all())
+        )
         width = max(len(self.kernels) * len(self.intercepts), dense_columns, 512)
         return ((rows, samples[rows]) for rows in slices(len(samples), _BLOCK_VALUES // width))
 
@@ -138,8 +149,11 @@ def _primal_coefficients(
     """Φᵀa for each kernel with features Φ, unless that is larger than the rows it replaces."""
     primal, probe = {}, samples[:1]
     most = max(len(rows), len(rows) * int(samples.layout.starts[-1]) // a.shape[1])
+    # A model keeps no rows of a given matrix, so it could not work their features out again.
+    is_forced = samples.layout.is_precomputed
     for k, kernel in enumerate(kernels):
-        if (features := kernel.features(probe)) is not None and features.shape[1] <= most:
+        features = kernel.features(probe)
+        if features is not None and (is_forced or features.shape[1] <= most):
             primal[k] = np.zeros((features.shape[1], a.shape[1]))
     for part in slices(len(rows), 4096) if primal else ():
         some = samples[rows[part]]
