@@ -1,6 +1,8 @@
 """Sums, products and rescalings of kernels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,11 +50,39 @@ class Pointwise(Composite):
 
 
 @dataclass(frozen=True)
-class Sum(Pointwise):
-    """left + right."""
+class Associative(Pointwise):
+    """An operation on two kernels, of which a long chain may be bracketed in any way."""
 
     left: Kernel
     right: Kernel
+
+    @classmethod
+    def of(cls, left: Any, right: Any) -> Kernel:
+        """The two joined as a balanced tree, since everything that walks it is recursive."""
+        size = cls._size_of
+        if size(left) > 1 and size(left.right) + size(right) <= size(left.left):
+            return cls(left.left, cls.of(left.right, right))
+        if size(right) > 1 and size(left) + size(right.left) <= size(right.right):
+            return cls(cls.of(left, right.left), right.right)
+        return cls(left, right)
+
+    @classmethod
+    def _size_of(cls, kernel: Kernel) -> int:
+        """How many operands a chain has. One that selects its own input stays whole."""
+        is_open = kernel.view is None and kernel.columns is None
+        return kernel._size if isinstance(kernel, cls) and is_open else 1
+
+    @cached_property
+    def _size(self) -> int:
+        return self._size_of(self.left) + self._size_of(self.right)
+
+
+@dataclass(frozen=True)
+class Sum(Associative):
+    """left + right."""
+
+    def __repr__(self) -> str:
+        return _with_selection(self, f"{self.left!r} + {self.right!r}")
 
     def _join(self, *values: Any) -> Any:
         return np.add(*values)
@@ -65,11 +95,11 @@ class Sum(Pointwise):
 
 
 @dataclass(frozen=True)
-class Product(Pointwise):
+class Product(Associative):
     """left × right."""
 
-    left: Kernel
-    right: Kernel
+    def __repr__(self) -> str:
+        return _with_selection(self, f"{_factor(self.left, repr)} * {_factor(self.right, repr)}")
 
     def _join(self, *values: Any) -> Any:
         return np.multiply(*values)
@@ -94,6 +124,9 @@ class Scaled(Pointwise):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number(self, "factor", allow_zero=True)
+
+    def __repr__(self) -> str:
+        return _with_selection(self, f"{self.factor!r} * {_factor(self.kernel, repr)}")
 
     def _join(self, *values: Any) -> Any:
         return self.factor * values[0]
@@ -126,5 +159,11 @@ class UnitDiagonal(Composite):
         return 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
 
 
-def _factor(kernel: Kernel) -> str:
-    return f"({kernel._describe()})" if isinstance(kernel, Sum) else kernel._describe()
+def _factor(kernel: Kernel, show: Callable[[Kernel], str] | None = None) -> str:
+    text = show(kernel) if show else kernel._describe()
+    return f"({text})" if isinstance(kernel, Sum) else text
+
+
+def _with_selection(kernel: Kernel, formula: str) -> str:
+    """The formula, unless the whole has a view or columns, for which it has no place."""
+    return formula if kernel.view is None and kernel.columns is None else Kernel.__repr__(kernel)

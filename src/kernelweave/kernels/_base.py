@@ -11,6 +11,7 @@ import pandas as pd
 
 from kernelweave._data.layout import Columns
 from kernelweave._typing import Mask, Matrix, Vector
+from kernelweave.kernels._printing import as_call, keep_repr
 
 if TYPE_CHECKING:
     from kernelweave.kernels._formulas import Formula
@@ -67,6 +68,7 @@ class Kernel:
     reads: ClassVar[Literal["scaled", "raw", "objects", "ids", "gram"]] = "scaled"
 
     def __init_subclass__(cls) -> None:
+        keep_repr(cls)
         # A built-in kernel's shortcuts do not hold for a subclass that computes something else.
         if "__call__" in vars(cls) and not _is_own(cls):
             for name in {"diagonal", "features"} - vars(cls).keys():
@@ -78,6 +80,9 @@ class Kernel:
             raise TypeError(f"view must be the name of a view, not {self.view!r}.")
         if self.columns is not None:
             object.__setattr__(self, "columns", as_columns(self.columns))
+
+    def __repr__(self) -> str:
+        return as_call(type(self).__name__, self)
 
     def __call__(self, A: Any, B: Any) -> Matrix:
         """The kernel between each sample of A and each of B, of shape (len(A), len(B))."""
@@ -99,7 +104,7 @@ class Kernel:
     def __add__(self, other: "Kernel") -> "Kernel":
         from kernelweave.kernels._algebra import Sum
 
-        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+        return Sum.of(self, other) if isinstance(other, Kernel) else NotImplemented
 
     def __radd__(self, other: object) -> "Kernel":
         # The built-in sum starts from 0.
@@ -109,7 +114,7 @@ class Kernel:
         from kernelweave.kernels._algebra import Product, Scaled
 
         if isinstance(other, Kernel):
-            return Product(self, other)
+            return Product.of(self, other)
         return Scaled(self, float(other)) if isinstance(other, Real) else NotImplemented
 
     __rmul__ = __mul__

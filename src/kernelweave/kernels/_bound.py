@@ -142,6 +142,9 @@ class Foreign(Kernel):
 
     function: Any = field(repr=False)
 
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", None) or repr(self.function)
+
     @property
     def reads(self) -> Any:  # type: ignore[override]
         return getattr(self.function, "reads", "scaled")

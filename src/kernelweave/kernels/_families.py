@@ -55,7 +55,9 @@ class EachGroup(ScopeFamily):
         object.__setattr__(self, "groups", groups)
 
     def __repr__(self) -> str:
-        return f"per_group({self.kernel!r}, <{len(self.groups)} groups>, min_size={self.min_size})"
+        kernel = list(self.kernel) if isinstance(self.kernel, tuple) else self.kernel
+        size = f", min_size={self.min_size}" if self.min_size > 1 else ""
+        return f"per_group({kernel!r}, <{len(self.groups)} groups>{size})"
 
     def _scopes(self, training: Training, whole: Scope) -> Iterator[Scope]:
         found, widest = list(self._matches(training, whole)), training.scope_of(first_leaf(self))

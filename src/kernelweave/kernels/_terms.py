@@ -12,6 +12,7 @@ from kernelweave._typing import Indices, Vector
 from kernelweave.kernels._absence import Imputer
 from kernelweave.kernels._base import Composite, Kernel, as_columns
 from kernelweave.kernels._bound import Bound, Foreign, leaves
+from kernelweave.kernels._printing import as_call, keep_repr
 
 
 class Term(NamedTuple):
@@ -119,6 +120,13 @@ class Family:
 
     #: A kernel, a family, or a tuple of them.
     kernel: Any
+
+    def __init_subclass__(cls) -> None:
+        keep_repr(cls)
+
+    def __repr__(self) -> str:
+        # EachColumn is what per_column returns, and so on.
+        return as_call(type(self).__name__.replace("Each", "per_").lower(), self)
 
     def __post_init__(self) -> None:
         members = self.kernel if isinstance(self.kernel, list | tuple) else [self.kernel]
