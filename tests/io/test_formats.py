@@ -178,6 +178,17 @@ def test_matlab_5_structs_may_hold_names_and_a_matrix_of_labels():
     assert data.groups.tolist() == list(subjects)
 
 
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_damaged_matlab_5_file_does_not_crash_the_process(is_sparse, tmp_path):
+    scipy_io.savemat("d.mat", {"X": sparse.csc_matrix(A) if is_sparse else A})
+    content = bytearray((tmp_path / "d.mat").read_bytes())
+    # The top byte of the first row index, or of the values' type code.
+    content[187 if is_sparse else 177] = 0x7F
+    (tmp_path / "d.mat").write_bytes(content)
+    with pytest.raises(ValueError, match=r"d\.mat cannot be read as a MATLAB file"):
+        kw.read_views("d.mat")
+
+
 def test_an_infinite_value_in_an_array_is_named():
     np.save("a.npy", np.where(A == 3, np.inf, A))
     with pytest.raises(ValueError, match=r"a\.npy, row 2, column 'V2', is infinite"):

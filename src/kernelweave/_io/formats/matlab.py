@@ -1,6 +1,9 @@
 """MATLAB files: version 5 read by SciPy, and version 7.3, which is HDF5, by h5py."""
 
 import math
+import pickle
+import subprocess
+import sys
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,6 +15,12 @@ from kernelweave._io.formats.hdf5 import Loader
 from kernelweave._io.formats.variables import variable_tables
 from kernelweave._io.source import Source
 from kernelweave._io.table import Table
+
+_LOADMAT = """
+import io, pickle, sys
+from scipy.io import loadmat
+pickle.dump(loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.buffer, protocol=5)
+"""
 
 
 def read(source: Source) -> list[Table]:
@@ -38,7 +47,7 @@ def _version_5(source: Source, stream: BinaryIO) -> dict[str, Any]:
         require_bytes(source.origin, unpacked, source.path.stat().st_size)
     stream.seek(0)
     variables: dict[str, Any] = {}
-    for name, value in matlab.loadmat(stream).items():
+    for name, value in _load_apart(stream).items():
         if getattr(getattr(value, "dtype", None), "names", None) and value.size == 1:
             variables |= {field: _plain(value[field].item()) for field in value.dtype.names}
         elif not name.startswith("__"):
@@ -46,8 +55,20 @@ def _version_5(source: Source, stream: BinaryIO) -> dict[str, Any]:
     return variables
 
 
+def _load_apart(stream: BinaryIO) -> dict[str, Any]:
+    """SciPy's reader trusts a file's type codes, so a damaged one can kill its process."""
+    command = [sys.executable, "-P", "-W", "ignore", "-c", _LOADMAT]
+    child = subprocess.run(command, input=stream.read(), capture_output=True, check=False)
+    if child.returncode:
+        complaint = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(complaint if child.returncode == 1 else "SciPy's reader crashed on it")
+    return pickle.loads(child.stdout)  # written by the script above, and not taken from the file
+
+
 def _plain(value: Any) -> Any:
     if sparse.issparse(value):
+        if value.format == "csc":
+            value.check_format(full_check=True)
         return value
     if not isinstance(value, np.ndarray) or value.dtype.names:
         return None
