@@ -97,6 +97,13 @@ def test_fisher_weights_are_those_of_the_authors_targets(weighting):
 
 
 @both
+def test_a_fisher_model_still_classifies_at_a_very_large_alpha(weighting):
+    X, y = kw.datasets.make_noisy_views(400, random_state=1)
+    model = kw.MKFDA(k.per_view(k.Gaussian()), weighting=weighting, alpha=1e4)
+    assert model.fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.6
+
+
+@both
 @pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
 def test_multiclass_weights_match_the_naive_ones(weighting, multiclass):
     X, y, _ = small_problem(60)

@@ -199,8 +199,9 @@ class MKFDA(
     def _held_out(self, prepared: Prepared, weights: Vector, a: Matrix, targets: Matrix) -> Matrix:
         constraint = (self.p, self.l1_ratio) if self._weighting().is_joint else None
         if isinstance(self.weighting, str) and self.weighting in ("alignment", "evidence"):
-            # These too are sparse and follow y, so they are taken to move as they would at p = 1.
-            constraint = (1.0, None)
+            # These too follow y, so they are taken to move as they would near p = 1. At 1 itself
+            # nothing holds them back, and at a large alpha the correction would swamp the scores.
+            constraint = (1.25, None)
         return held_out_scores(
             prepared.bank, weights, a, targets, prepared.sample_weight, self.alpha, constraint
         )
