@@ -27,6 +27,7 @@ def case(request, monkeypatch, rng):
     """A bank, and its kernels as matrices. Small tiles make every pass span several."""
     monkeypatch.setattr(dense, "_HEIGHT", 16)
     monkeypatch.setattr(dense, "_WIDTH", 32)
+    monkeypatch.setattr(dense, "_LEAST_SCREENED", 0)
     monkeypatch.setattr(combined, "_SMALL_WORK", 0)
     monkeypatch.setattr(combined, "_SMALL_ROWS", 0)
     monkeypatch.setattr(planning, "_FEW_KERNELS", 0)

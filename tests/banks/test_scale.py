@@ -62,6 +62,7 @@ def test_threads_and_small_tiles_change_nothing(name, monkeypatch):
 
 def test_screening_in_float32_changes_nothing(monkeypatch):
     kernels = [k.Gaussian(stretch=stretch) for stretch in np.geomspace(0.05, 50, 30)]
+    monkeypatch.setattr(dense, "_LEAST_SCREENED", 0)
     screened = fitted("hinge", kernels)
     monkeypatch.setattr(dense, "_WORTH_SCREENING", np.inf)
     assert_same(screened, fitted("hinge", kernels))

@@ -79,7 +79,7 @@ class Combined:
     def magnitude(self) -> float:
         """The mean of the diagonal, from which the size of rounding errors follows."""
         if len(self._rows):
-            return float(self._block.diagonal().mean())
+            return float(self._block.trace()) / len(self._rows)
         rows = self._all_rows[:: max(len(self._all_rows) // 32, 1)]
         return float(self._form(rows).diagonal().mean())
 

@@ -15,8 +15,8 @@ from kernelweave._typing import Indices, Matrix, Vector
 _HEIGHT, _WIDTH = 256, 1024
 #: From this many problems, forming a tile for BLAS beats multiplying row by row.
 _MANY_PROBLEMS = 6
-#: With fewer kernels than this, a second pass over their bases costs more than it saves.
-_WORTH_SCREENING = 6
+#: With fewer kernels or entries, a second pass over their bases costs more than it saves.
+_WORTH_SCREENING, _LEAST_SCREENED = 6, 200_000
 _WHOLE_ROWS, _ONE, _NOTHING = 1 << 40, np.ones(1), np.empty((0, 0))
 
 
@@ -35,7 +35,7 @@ class DenseStore(Store):
     def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
         forms, idle = np.full(len(kernels), np.inf), np.flatnonzero(levels > 0)
         is_exact = np.zeros(len(kernels), dtype=bool)
-        if len(idle) >= _WORTH_SCREENING:
+        if len(idle) >= _WORTH_SCREENING and len(idle) * len(a.support) ** 2 >= _LEAST_SCREENED:
             outer = partial(_outer, a.values)
             rough, errors = self._reduce(kernels[idle], a.support, outer, rough=True)
             forms[idle], is_exact[idle] = rough + errors, errors == 0

@@ -32,15 +32,6 @@ class FactorStore(Store):
             products[part] = self._by_kernel(kernels[part], np.einsum("ri,ri->r", Z @ matrix, Z))
         return products
 
-    def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
-        traces, rows = np.zeros(len(kernels)), sample_weight.nonzero()[0]
-        for some in slices(len(rows), 8192):
-            for part in self._pieces(kernels, len(rows[some])):
-                Z = self.factor(kernels[part], np.ones(len(kernels[part])), rows[some])
-                squares = np.square(Z, out=Z) @ sample_weight[rows[some]]
-                traces[part] += self._by_kernel(kernels[part], squares)
-        return traces
-
     def add_block(
         self, kernels: Indices, weights: Vector, rows: Indices, columns: Indices | None, out: Matrix
     ) -> None:
@@ -97,6 +88,9 @@ class ColumnStore(FactorStore):
     def n_values(self) -> int:
         return self._factors.rows.size + self._factors.codes.size // 2
 
+    def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
+        return loops.factor_traces(self._factors, kernels, sample_weight)
+
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
         forms, nothing = np.zeros(len(kernels)), np.empty((len(a.values), 0))
         loops.multiply_factors(self._factors, kernels, *a, forms, forms, _NO_ROWS, nothing)
@@ -145,6 +139,10 @@ class FeatureStore(FactorStore):
 
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
         return self._by_kernel(kernels, np.square(self._project(kernels, a)).sum(axis=1))
+
+    def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
+        squares = np.einsum("ri,ri,i->r", self._features, self._features, sample_weight)
+        return self._by_kernel(kernels, squares[self._places(kernels)])
 
     def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
         projections = self._project(kernels, a)

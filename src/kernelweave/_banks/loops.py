@@ -396,3 +396,25 @@ def gather_factors(
             for j in range(len(rows)):
                 target[j] = scale * row[places[j]]
             filled += 1
+
+
+@compiled
+def factor_traces(factors: Factors, kernels: Indices, sample_weight: Vector) -> Vector:
+    """Σ w_i K_k[i, i] for some kernels."""
+    traces, masses = np.zeros(len(kernels)), np.empty(len(sample_weight))
+    for k in range(len(kernels)):
+        m = kernels[k]
+        column, start = factors.columns[m], factors.offsets[m]
+        size = factors.sizes[column]
+        if k == 0 or column != factors.columns[kernels[k - 1]]:
+            for j in range(size):
+                masses[j] = 0.0
+            for i in range(len(sample_weight)):
+                masses[factors.codes[column, i]] += sample_weight[i]
+        total = 0.0
+        for r in range(factors.ranks[m]):
+            row = factors.rows[start + r * size :]
+            for j in range(size):
+                total += masses[j] * row[j] * row[j]
+        traces[k] = total
+    return traces

@@ -17,8 +17,8 @@ class Coefficients(NamedTuple):
 
     @classmethod
     def of(cls, a: Matrix) -> "Coefficients":
-        support = np.flatnonzero(a.any(axis=1))
-        return cls(support, np.ascontiguousarray(a[support].T))
+        support = (a[:, 0] if a.shape[1] == 1 else np.abs(a).max(axis=1)).nonzero()[0]
+        return cls(support, np.ascontiguousarray(a.take(support, axis=0).T))
 
 
 class Store(ABC):

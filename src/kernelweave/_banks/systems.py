@@ -56,9 +56,10 @@ class CholeskySystem(System):
         self._factor = cholesky(block, shift)
 
     def curvature_root(self, Q: np.ndarray) -> Matrix:
-        Z = whiten(self._factor, Q.reshape(-1, Q.shape[2]).T).T
-        ones = whiten(self._factor, np.ones_like(self._shift)).ravel()
-        Z -= np.outer(Z @ ones, ones / (ones @ ones))
+        right = np.concatenate([Q.reshape(-1, Q.shape[2]), np.ones((1, Q.shape[2]))])
+        whitened = whiten(self._factor, right.T).T
+        Z, ones = whitened[:-1], whitened[-1]
+        Z -= (Z @ ones)[:, None] * (ones / (ones @ ones))
         return Z.reshape(len(Q), -1).T
 
     def _invert(self, right: Matrix) -> Matrix:

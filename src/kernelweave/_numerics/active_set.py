@@ -18,10 +18,10 @@ def improve(
     H: Matrix, slope: Vector, x: Vector, low: Vector, high: Vector, tol: float, most_steps: int
 ) -> None:
     """Move x, and update ``slope``, until no variable violates optimality by more than tol."""
-    free = np.flatnonzero((low < x) & (x < high))
+    free = ((low < x) & (x < high)).nonzero()[0]
     size, factor = len(free), np.zeros((len(x), len(x)))
     if size:
-        factor[:size, :size] = cholesky(H if size == len(x) else H[free][:, free])
+        factor[:size, :size] = cholesky(H if size == len(x) else H.take(free, 0).take(free, 1))
     order = np.zeros(len(x), dtype=np.intp)
     order[:size] = free
     _iterate(H, slope, x, low, high, factor, order, size, tol, most_steps)

@@ -8,19 +8,21 @@ from scipy.linalg import lapack
 
 from kernelweave._typing import Matrix, Vector
 
+_MOST_ATTEMPTS = 22
+
 
 def cholesky(matrix: Matrix, shift: Vector | float = 0.0) -> Matrix:
     """Upper-triangular R, in C order, with RᵀR = matrix + diag(shift) + the least ridge needed."""
-    size = len(matrix)
-    scale = np.abs(matrix.diagonal())
-    scale += scale.mean() or 1.0
-    for ridge in (0.0, *(10.0**power for power in range(-15, 6))):
+    added = shift
+    for attempt in range(_MOST_ATTEMPTS):
         shifted = matrix.copy()
-        shifted.ravel()[:: size + 1] += shift + ridge * scale
+        shifted.ravel()[:: len(matrix) + 1] += added
         # The transpose is in Fortran order, so LAPACK works in place.
         factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
         if not failed:
             return factor.T
+        scale = np.abs(matrix.diagonal())
+        added = shift + 10.0 ** (attempt - 15) * (scale + (scale.mean() or 1.0))
     raise ValueError("A kernel has values that are not finite, or is far from positive definite.")
 
 

@@ -147,7 +147,7 @@ def _hessian_root(run: Run, point: Point, working: Indices, smoothing: Smoothing
         system, a = point.kernel.system(rows, shift), point.solution.coefficients[:, problems]
         for part in slices(a.shape[1], run.bank.resources.work_values // (size * len(rows))):
             pieces.append(system.curvature_root(run.bank.apply(working, a[:, part], rows)))
-            if sum(map(len, pieces)) > 4 * size:
+            if sum(map(len, pieces)) > max(4 * size, 256):
                 stacked = np.vstack(pieces)
                 pieces = [square_root(stacked.T @ stacked)]
     return np.vstack(pieces)
