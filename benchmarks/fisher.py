@@ -34,8 +34,3 @@ def measure():
 def _matrices(X):
     distances = (euclidean_distances(scale(view), squared=True) for _, view in X.items())
     return [np.exp(D / (-s * s * D.mean())) for D in distances for s in _STRETCHES]
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(f"{figure.ratio:.2f}", figure)

@@ -26,8 +26,3 @@ def _compare(name):
     apart = np.abs(path.objectives / [fit.result_.objective for fit in fits] - 1).max()
     note = f"objectives differ by at most {apart:.0e}"
     return Figure(f"path over 20 values of C, {name}", ours, reference, "20 fits", 0.5, note)
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(f"{figure.ratio:.2f}", figure)

@@ -50,8 +50,3 @@ def _compare(X, X_test, y, y_test):
 def _figure(name, ours, reference, accuracy, its_accuracy, target=None):
     note = f"accuracy {accuracy:.1f}% against {its_accuracy:.1f}%"
     return Figure(f"MKLClassifierCV, {name}", ours, reference, _AGAINST, target, note)
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(f"{figure.ratio:.2f}", figure, flush=True)

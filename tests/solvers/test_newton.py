@@ -142,3 +142,12 @@ def test_the_objective_is_that_of_the_fitted_model():
     f, K = model.decision_function(X), model.combined_kernel(X)
     energy = (f - model.intercept_) @ np.linalg.solve(K, f - model.intercept_) / 2
     assert model.result_.objective == pytest.approx(energy + 2 * np.maximum(0, 1 - y * f).sum())
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+def test_a_warm_start_from_sparse_weights_is_quick_at_any_norm(loss):
+    X, _, y = small_problem(60)
+    for p in (1.01, 2, 8, 1e6):
+        model = kw.MKLClassifier("simplemkl", C=100, loss=loss, warm_start=True).fit(X, y)
+        assert np.count_nonzero(model.weights_) < 30
+        assert model.set_params(p=p).fit(X, y).n_iter_ <= 15

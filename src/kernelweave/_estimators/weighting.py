@@ -79,7 +79,9 @@ class Weighting:
                 lambda run, start: solve_fixed(run, given, start.coefficients), start
             )
         weights = None if start.weights is None else start.weights * bank.informative
-        weights = self.penalty.rescale(weights) if weights is not None and weights.any() else None
+        weights = weights if weights is not None and weights.any() else None
+        if weights is not None:
+            weights = self.penalty.rescale(self.penalty.resumed(weights) * bank.informative)
         penalty, start = self.penalty, start._replace(weights=weights)
         run = Run(bank, problem, penalty, limits, label, self.solver._rule())
         return run.by_way_of(lambda run, start: self.solver._solve(run, penalty, start), start)

@@ -21,6 +21,7 @@ from kernelweave._penalties.simplex import step_on_plane
 from kernelweave._typing import Matrix, Vector
 
 _MOST_STEPS, _MOST_FOR_ACTIVE_SET = 100, 600
+_LENGTHS = [0.3**power for power in range(30)]
 #: A weight below this share of the largest cannot change a sum of kernels.
 _NEGLIGIBLE = 1e-18
 
@@ -68,12 +69,13 @@ class Curved(Penalty):
             if gradient @ gradient <= max(1e-4 * gain, 1e-30 * best.value):
                 break
             direction = _dual_newton_direction(root, gradient, forms, best.rates)
-            decrease, length = -(gradient @ direction), 1.0
-            rounding = 4e-16 * (abs(value) + best.value)
-            while (trial := evaluate(u + length * direction))[0] > (
-                value - 1e-2 * length * decrease + rounding
-            ):
-                length *= 0.3
+            decrease, rounding = -(gradient @ direction), 4e-16 * (abs(value) + best.value)
+            for length in _LENGTHS:
+                trial = evaluate(u + length * direction)
+                if trial[0] <= value - 1e-2 * length * decrease + rounding:
+                    break
+            else:
+                break
             u, (value, forms, best) = u + length * direction, trial
             if length * decrease < 1e-6 * rounding:
                 break
@@ -118,6 +120,10 @@ class Ball(Curved):
     def expansion(self, weights: Vector) -> tuple[Vector, Vector]:
         # Below p = 2 the curvature is infinite at 0, where a weight could then never leave.
         return weights ** (self.p - 1), (self.p - 1) * np.maximum(weights, 1e-6) ** (self.p - 2)
+
+    def resumed(self, weights: Vector) -> Vector:
+        # Newton steps raise a weight near 0 only by half each, and at large p none belongs there.
+        return np.maximum(weights, weights.max() * 1e-6 ** (1 / (self.p - 1)))
 
     def distance(self, weights: Vector, new: Vector) -> float:
         return float(self._pull(weights) @ (weights - new))

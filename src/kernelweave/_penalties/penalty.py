@@ -36,6 +36,10 @@ class Penalty(ABC):
         """What a step costs for each unit of damping, relative to slope·weights."""
         return float(np.square(new - weights).sum())
 
+    def resumed(self, weights: Vector) -> Vector:
+        """A start near weights that another fit ended with, perhaps under another constraint."""
+        return weights
+
     def start(self, informative: Mask, alignments: Callable[[], Vector]) -> Vector:
         """Equal weights on all informative kernels or, if sparse, on those that align best."""
         weights = informative.astype(float)
