@@ -102,6 +102,6 @@ def _commonest(name: str, values: Any) -> str:
     if len(values) == 1:
         parts = list(counts.index)
     else:
-        parts = [f"{value} ({count})" for value, count in counts[:3].items()]
+        parts = [f"{value} ({count})" for value, count in counts.head(3).items()]
     text = ", ".join(parts + ["…"] * (len(counts) > 3))
     return text if name == "choice" or not text else f"{name} = {text}"
