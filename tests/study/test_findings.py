@@ -16,10 +16,6 @@ def model_score(study):
     return study.comparison.iloc[0]
 
 
-def noise(rng, count):
-    return kw.Views(a=rng.normal(size=(count, 1000)), b=rng.normal(size=(count, 1000)))
-
-
 def test_shuffled_labels_and_2000_noise_columns_score_at_chance(rng):
     X, y = rng.normal(size=(100, 2000)), rng.permutation(np.arange(100) % 2)
     study = kw.evaluate(kw.MKLClassifier("linear"), X, y, cv=3)
@@ -29,9 +25,9 @@ def test_shuffled_labels_and_2000_noise_columns_score_at_chance(rng):
 
 
 def test_the_permutation_test_keeps_its_level_on_noise(rng):
-    model, y = kw.MKLClassifier(k.Linear(), loss="squared"), np.arange(24) % 2
+    model, y = kw.MKLClassifier("precomputed", loss="squared"), np.arange(24) % 2
     settings = {"cv": 2, "n_permutations": 9, "scoring": "roc_auc"}
-    studies = (kw.evaluate(model, noise(rng, 24), y, **settings) for _ in range(20))
+    studies = (kw.evaluate(model, X @ X.T, y, **settings) for X in rng.normal(size=(20, 24, 2000)))
     p = np.array([study.permutation_test.p_value for study in studies])
     for level in (0.1, 0.3, 0.5):
         assert np.count_nonzero(p <= level) <= stats.binom.ppf(0.995, len(p), level)
@@ -118,6 +114,7 @@ def test_the_learnt_functions_of_a_column_and_of_a_pair_are_the_planted_ones(rng
     assert np.abs(curve - np.sin(2 * (x - 10))).max() < 0.2
     _, grids, surface = study._found.folds[0].effects["b × c"]
     assert np.corrcoef(surface.ravel(), np.outer(*grids).ravel())[0, 1] > 0.98
+    assert study.inputs["loss"]["b × c"] > 1 > 0.01 > study.inputs["loss"]["a × b"]
     assert kw.plot.effect(study, "b × c").get_ylabel() == "c"
 
 

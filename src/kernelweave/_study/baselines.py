@@ -102,6 +102,9 @@ class Baselines:
         for merits in (self.weights.shares, self._alignments()):
             ranked = sorted(members, key=lambda name: -merits[members[name]].mean())
             shortlist += ranked[:SHORTLIST]
+        # The best width for a kernel alone is often not the one that serves best in a sum.
+        inputs = {name: self.weights.inputs[own[0]] for name, own in members.items()}
+        shortlist += [n for n in members if inputs[n] == inputs[shortlist[0]]][:MOST_CANDIDATES]
         return list(dict.fromkeys(shortlist))
 
     def _alignments(self) -> Vector:

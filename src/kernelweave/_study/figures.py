@@ -26,6 +26,8 @@ _STYLE: dict[Any, Any] = {
 }
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": None}
 TOP, _MOST_EFFECTS, _MOST_OUTPUTS = 15, 6, 6
+#: On axes of its own, the function of an input with less weight would look larger than it is.
+_LEAST_SHARE = 0.01
 
 
 class Drawing(NamedTuple):
@@ -92,5 +94,7 @@ def _of_weights(study: Any) -> Iterator[tuple[str, Drawing]]:
         yield "similarity", Drawing(plot.similarity, height(len(found.similarity)))
     if len(study.coefficients):
         yield "coefficients", Drawing(plot.coefficients, height(len(study.coefficients)))
-    for number, name in enumerate(found.with_effects[:_MOST_EFFECTS], 1):
+    names = found.with_effects[:_MOST_EFFECTS]
+    weighty = [name for name in names if found.inputs["weight"][name] >= _LEAST_SHARE]
+    for number, name in enumerate(weighty or names[:1], 1):
         yield f"effect-{number}", Drawing(partial(plot.effect, name=name), 2.7, 3.6)

@@ -14,7 +14,7 @@ from kernelweave._study.permutation import Exchange
 from kernelweave._study.plan import Plan
 from kernelweave._study.probing import Probe, named_weights
 from kernelweave._study.records import DUMMY, MODEL, Fold
-from kernelweave._study.reliance import Losses, permuted_parts
+from kernelweave._study.reliance import Losses, input_parts, view_parts
 from kernelweave._study.splits import Split
 from kernelweave._study.task import Task
 
@@ -50,15 +50,15 @@ def run_split(plan: Plan, split: Split, number: int, is_sole: bool) -> Fold:
 
     probe = Probe(model._predictor, resources)
     losses = Losses(plan, split, model, rows.X_test, rng, is_sole)
-    view_parts, input_parts = permuted_parts(terms, weights, training.layout)
-    view_losses = losses.of(view_parts)
+    views, inputs = view_parts(terms, weights, training.layout), input_parts(terms, weights)
+    view_losses = losses.of(views)
     return Fold(
         forecasts,
         fits,
         np.array([entry.gap for entry in result.history if entry.problem == 0], dtype=float),
         weights,
         view_losses,
-        view_losses if input_parts == view_parts else losses.of(input_parts),
+        view_losses if inputs == views else losses.of(inputs),
         _problem_names(task, model),
         probe.coefficients(),
         probe.effects(training.samples, weights),

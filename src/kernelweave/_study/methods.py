@@ -124,8 +124,9 @@ def _validation(found: Findings) -> Iterator[str]:
     is_by_view = records.BEST_VIEW in found.comparison.methods
     if len(found.views if is_by_view else found.kernels) > MOST_CANDIDATES:
         yield (
-            f"The candidates for the best single one were the {SHORTLIST} with most weight and the "
-            f"{SHORTLIST} best aligned with the targets, on the training samples."
+            f"The candidates for the best single one were the {SHORTLIST} with most weight, any "
+            f"others on the same input as the first, and the {SHORTLIST} best aligned with the "
+            "targets, all on the training samples."
         )
 
 
@@ -176,5 +177,5 @@ def _inference(found: Findings) -> Iterator[str]:
     known = versions()
     yield (
         f"We used kernelweave {known['kernelweave']} with scikit-learn {known['scikit-learn']} "
-        f"(Pedregosa et al., 2011) and the seed {found.design.seed}."
+        f"(Pedregosa et al., 2011) and random seed {found.design.seed}."
     )

@@ -48,20 +48,10 @@ def named_weights(terms: Sequence[Term], weights: np.ndarray, layout: Layout) ->
 
 
 class Part(NamedTuple):
-    """Something to permute: some fields, and the kernels that look samples up instead."""
+    """Something to permute: fields, for every kernel that reads them, or some kernels' input."""
 
-    fields: Fields
-    lookups: frozenset[int]
-
-
-def parts_by(names: Sequence[str], terms: Sequence[Term]) -> dict[str, Part]:
-    """What the kernels under each name read."""
-    fields: defaultdict[str, set[int]] = defaultdict(set)
-    lookups: defaultdict[str, set[int]] = defaultdict(set)
-    for m, (name, term) in enumerate(zip(names, terms, strict=True)):
-        fields[name].update(own := fields_of(term.kernel))
-        lookups[name].update(() if own else (m,))
-    return {name: Part(tuple(sorted(fields[name])), frozenset(lookups[name])) for name in fields}
+    fields: Fields = ()
+    kernels: frozenset[int] = frozenset()
 
 
 class Probe:
@@ -75,14 +65,14 @@ class Probe:
         """How the scores change if each row takes a part from another, for each order in turn."""
         wanted, members = set(part.fields), self._predictor.members.tolist()
         readers = [k for k, fields in enumerate(self._fields) if not wanted.isdisjoint(fields)]
-        lookups = [k for k, m in enumerate(members) if m in part.lookups]
+        own = [k for k, m in enumerate(members) if m in part.kernels]
         rows, donors = np.tile(np.arange(len(samples)), len(orders)), orders.ravel()
         change = np.zeros((len(rows), len(self._predictor.intercepts)))
         if readers:
             mixed = _spliced(samples[rows], part.fields, samples[donors])
             change += self._scores(readers, mixed) - self._scores(readers, samples)[rows]
-        if lookups:
-            scores = self._scores(lookups, samples)
+        if own:
+            scores = self._scores(own, samples)
             change += scores[donors] - scores[rows]
         return change
 

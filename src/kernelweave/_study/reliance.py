@@ -1,5 +1,6 @@
 """How much worse the held-out score is when samples swap one view, or one input."""
 
+from collections import Counter, defaultdict
 from copy import copy
 from itertools import cycle
 from typing import Any
@@ -11,10 +12,11 @@ from kernelweave._study import intervals
 from kernelweave._study.intervals import Estimate
 from kernelweave._study.metrics import Scored
 from kernelweave._study.plan import Plan
-from kernelweave._study.probing import Part, Probe, parts_by
+from kernelweave._study.probing import Part, Probe
 from kernelweave._study.records import Weights
 from kernelweave._study.splits import Split
 from kernelweave._typing import Matrix
+from kernelweave.kernels._bound import fields_of
 from kernelweave.kernels._terms import Term
 
 #: A part is permuted often enough to score about this many rows in each of several splits, or ten
@@ -73,15 +75,42 @@ class Losses:
         )
 
 
-def permuted_parts(
-    terms: list[Term], weights: Weights, layout: Layout
-) -> tuple[dict[str, Part], dict[str, Part]]:
-    """What to permute for each view and each input. A pair, or everything, is neither."""
-    views, inputs = parts_by(weights.views, terms), parts_by(weights.inputs, terms)
-    read = {number for part in views.values() for number in part.fields}
-    whole = {name: part for name, part in views.items() if not part.fields}
-    for owner, positions in layout.split(tuple(sorted(read))).items() if read else ():
-        fields = tuple(int(layout.starts[owner]) + position for position in positions)
-        whole[layout.views[owner].name] = Part(fields, frozenset())
-    is_only_reader = sum(bool(part.fields) for part in inputs.values()) == 1
-    return whole, {n: p for n, p in inputs.items() if is_only_reader or len(p.fields) < len(read)}
+def view_parts(terms: list[Term], weights: Weights, layout: Layout) -> dict[str, Part]:
+    """Each view that is read. A kernel that looks samples up is a view of its own."""
+    read = sorted({number for term in terms for number in fields_of(term.kernel)})
+    parts = {
+        layout.views[owner].name: Part(tuple(int(layout.starts[owner]) + at for at in positions))
+        for owner, positions in (layout.split(tuple(read)) if read else {}).items()
+    }
+    for name, (fields, kernels) in _by_name(weights.views, terms).items():
+        if not fields:
+            parts[name] = Part(kernels=kernels)
+    return parts
+
+
+def input_parts(terms: list[Term], weights: Weights) -> dict[str, Part]:
+    """Each input but the whole table.
+
+    A pair or gene set that shares columns with another input is permuted for its own kernels
+    alone, or it would take the credit for whatever the others make of those columns.
+    """
+    inputs, parts = _by_name(weights.inputs, terms), {}
+    readers = Counter(number for fields, _ in inputs.values() for number in fields)
+    for name, (fields, kernels) in inputs.items():
+        is_shared = len(fields) > 1 and any(readers[number] > 1 for number in fields)
+        if not (is_shared and name == "all columns"):
+            parts[name] = Part(kernels=kernels) if is_shared or not fields else Part(fields)
+    return parts
+
+
+def _by_name(names: list[str], terms: list[Term]) -> dict[str, Part]:
+    """The kernels under each name, with all that they read."""
+    members = defaultdict(list)
+    for m, name in enumerate(names):
+        members[name].append(m)
+    return {
+        name: Part(
+            tuple(sorted({f for m in own for f in fields_of(terms[m].kernel)})), frozenset(own)
+        )
+        for name, own in members.items()
+    }

@@ -59,7 +59,7 @@ class Folds:
     def describe(self, cohort: Cohort, task: Task) -> str:
         kinds = ["stratified"] * (task.kind != "regression")
         kinds += ["grouped"] * (cohort.groups is not None)
-        again = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        again = {1: "", 2: ", run twice"}.get(self.repeats, f", run {self.repeats} times")
         return f"{', '.join(kinds)} {self.count}-fold cross-validation{again}".strip()
 
 

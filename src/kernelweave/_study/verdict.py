@@ -29,11 +29,11 @@ def joined(items: Sequence[str], most: int = _MOST_NAMED) -> str:
 
 
 def number_format(found: Findings, metric: str) -> str:
-    """The same decimals for a metric's scores and differences, about three figures of the score."""
+    """One number of decimals for a metric's scores and differences, to suit the model's score."""
     size = abs(found.comparison.estimates[MODEL, metric].value)
-    size = max(size, abs(np.nan_to_num(found.comparison.estimates[DUMMY, metric].value)))
-    digits = int(np.floor(np.log10(size))) if 0 < size < np.inf else -1
-    return f"z.{3 if -2 <= digits <= -1 or size == 1 else max(2 - digits, 0)}f"
+    is_share = any(own.name == metric and own.bounds[1] == 1 for own in found.comparison.metrics)
+    digits = -1 if is_share or not 1e-12 < size < np.inf or size == 1 else np.floor(np.log10(size))
+    return f"z.{max(2 - int(digits), 0)}f"
 
 
 def answers(found: Findings) -> dict[str, str]:
@@ -127,7 +127,8 @@ def _claims(found: Findings) -> Iterator[str]:
         yield f"Every kernel reads {inputs.index[0]}, so there are no inputs to rank."
         return
     is_steady = inputs["selected"] >= CONSISTENT
-    named = [f"{name} ({share:.0%})" for name, share in inputs["weight"][is_steady].items()]
+    steady = inputs["weight"][is_steady].rename({"all columns": "all columns together"})
+    named = [f"{name} ({share:.0%})" for name, share in steady.items()]
     if not inputs["selected"].any():
         yield "The kernels had equal weights throughout, so the weights single nothing out."
     elif len(found.folds) == 1:

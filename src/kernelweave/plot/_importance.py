@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from kernelweave._wording import suggestion
 from kernelweave.plot._drawing import COLOURS, PLAIN, axes, largest, name_rows, shortened
 from kernelweave.plot._splits import findings, inset_legend, interval, name_columns
 
-_MOST_CURVES = 4
+_MOST_CURVES = 3
 
 
 def permutation_losses(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
@@ -46,7 +45,6 @@ def permutation_losses(study: Any, *, top: int = 15, ax: Axes | None = None) -> 
     ax.axvline(0, color="0.4", linewidth=0.8, zorder=0)
     name_rows(ax, table.index)
     ax.set_xlabel(f"loss in {found.comparison.metrics[0].label}", **PLAIN)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
     return ax
 
 
@@ -137,8 +135,9 @@ def coefficients(study: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
 def effect(study: Any, name: str | None = None, *, ax: Axes | None = None) -> Axes:
     """The function that the kernels on one or two columns learnt.
 
-    One column gets a curve for each split, for up to four classes or outputs. Two get a map, from
-    the split in which their weight is typical, for the class or output that they affect most.
+    One column gets a curve for each split, for the three classes or outputs that it affects most.
+    The bold one is from the split in which its weight is typical. Two columns get a map from that
+    split, for the class or output that they affect most.
 
     Parameters
     ----------
@@ -172,7 +171,7 @@ def effect(study: Any, name: str | None = None, *, ax: Axes | None = None) -> Ax
     columns, grids, values = typical.effects[name]
     strongest = np.argsort(-values.reshape(-1, values.shape[-1]).std(axis=0), kind="stable")
     if len(columns) == 1:
-        _curves(ax, name, folds, [typical.problems[k] for k in sorted(strongest[:_MOST_CURVES])])
+        _curves(ax, name, folds, typical, sorted(strongest[:_MOST_CURVES]))
     else:
         _map(ax, grids, values[..., strongest[0]], typical.problems[strongest[0]])
         ax.set_ylabel(shortened(columns[1]), **PLAIN)
@@ -180,13 +179,16 @@ def effect(study: Any, name: str | None = None, *, ax: Axes | None = None) -> Ax
     return ax
 
 
-def _curves(ax: Axes, name: str, folds: list[Any], problems: list[str]) -> None:
+def _curves(ax: Axes, name: str, folds: list[Any], typical: Any, shown: list[int]) -> None:
+    # A class keeps its colour from one input's plot to the next.
+    problems, palette = [typical.problems[k] for k in shown], (*COLOURS, "black")
+    colours = [palette[k % len(palette)] for k in shown]
     grids = [fold.effects[name].grids[0] for fold in folds]
     levels = np.unique(np.concatenate(grids)) if grids[0].dtype.kind == "U" else None
-    style: dict[str, Any] = {"alpha": max(len(folds) ** -0.4, 0.3), "linewidth": 1.1}
     for fold, grid in zip(folds, grids, strict=True):
         x = grid if levels is None else np.searchsorted(levels, grid)
-        for problem, colour in zip(problems, COLOURS, strict=False):
+        style: dict[str, Any] = {"lw": 1.7} if fold is typical else {"lw": 0.7, "alpha": 0.35}
+        for problem, colour in zip(problems, colours, strict=True):
             if problem in fold.problems:
                 curve = fold.effects[name].values[:, fold.problems.index(problem)]
                 ax.plot(x, curve, "-" if levels is None else "o", color=colour, **style)
@@ -197,8 +199,20 @@ def _curves(ax: Axes, name: str, folds: list[Any], problems: list[str]) -> None:
         f"effect on {shortened(problems[0])}" if len(problems) == 1 else "effect", **PLAIN
     )
     if len(problems) > 1:
-        handles = [Line2D([], [], color=colour) for colour in COLOURS[: len(problems)]]
-        inset_legend(ax, handles, list(map(shortened, problems)), "best")
+        handles = [Line2D([], [], color=colour) for colour in colours]
+        names, above = list(map(shortened, problems)), {"bbox_to_anchor": (0, 1), "borderpad": 0}
+        across = min(max(30 // (max(map(len, names)) + 5), 1), len(names))
+        inset_legend(
+            ax,
+            handles,
+            names,
+            "lower left",
+            ncols=across,
+            handlelength=1,
+            labelspacing=0.15,
+            columnspacing=1,
+            **above,
+        )
 
 
 def _map(ax: Axes, grids: list[np.ndarray], values: np.ndarray, problem: str) -> None:

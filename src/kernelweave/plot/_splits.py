@@ -42,9 +42,13 @@ def name_columns(ax: Axes, names: Sequence[str]) -> None:
     ax.tick_params(axis="x", length=0)
 
 
-def inset_legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], place: Any) -> None:
+def inset_legend(
+    ax: Axes, handles: Sequence[Any], names: Sequence[str], place: Any, **layout: Any
+) -> None:
     # Matplotlib would drop a label that starts with an underscore, so the names go in afterwards.
-    box = ax.legend(handles, ["name"] * len(names), frameon=False, fontsize="small", loc=place)
+    box = ax.legend(
+        handles, ["name"] * len(names), frameon=False, fontsize="small", loc=place, **layout
+    )
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **PLAIN)
 
@@ -60,7 +64,7 @@ def weights_by_split(study: Any, top: int, ax: Axes | None, level: str = "kernel
         dots(ax, shares.iloc[:, column], row)
     name_rows(ax, shares.columns[shown])
     ax.set_xlabel("share of the weight")
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return ax
 

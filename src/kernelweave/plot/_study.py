@@ -94,7 +94,7 @@ def differences(study: Any, *, metric: str | None = None, ax: Axes | None = None
     name_rows(ax, baselines)
     side = "right" if chosen.sign > 0 else "left"
     ax.set_xlabel(f"model − baseline, {chosen.label}\n(the model is better to the {side})", **PLAIN)
-    ax.xaxis.set_major_locator(MaxNLocator(6))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return ax
 
 
