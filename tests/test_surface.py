@@ -1,6 +1,7 @@
 """The public names, parameters and flags. Run this module to rewrite the list."""
 
 import inspect
+import re
 from enum import Enum
 from pathlib import Path
 from types import ModuleType
@@ -39,7 +40,7 @@ def _lines(name, value):
         yield from _parameters(name, value)
     elif inspect.isclass(value):
         if not issubclass(value, Enum):
-            yield from (line for line in _parameters(name, value) if ": _" not in line)
+            yield from (line for line in _parameters(name, value) if not re.search(r"[( ]_", line))
         for member, own in dict(reversed(list(_members(value)))).items():
             yield from _lines(f"{name}.{member}", own if inspect.isfunction(own) else None)
 

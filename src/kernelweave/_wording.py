@@ -31,3 +31,8 @@ def counted(count: int, noun: str) -> str:
 def printable(text: object) -> str:
     """Text that cannot move the cursor or change a terminal's colours."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+
+
+def size_in_words(size: float) -> str:
+    """A number of bytes, as in "1.5 GB"."""
+    return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"

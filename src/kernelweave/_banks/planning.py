@@ -14,11 +14,12 @@ from scipy import sparse
 from kernelweave._banks import loops
 from kernelweave._banks.dense import DenseStore
 from kernelweave._banks.factored import MOST_RANK, ColumnStore, FeatureStore
-from kernelweave._banks.resources import Resources, size_in_words
+from kernelweave._banks.resources import Resources
 from kernelweave._banks.sources import Base, Called, Fused, Shared, Stored, dense_numbers
 from kernelweave._banks.store import Store
 from kernelweave._data.samples import Samples
 from kernelweave._typing import Indices
+from kernelweave._wording import size_in_words
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._bound import Bound, Given
 from kernelweave.kernels._formulas import Formula, product_form

@@ -62,7 +62,3 @@ def slices(count: int, step: int) -> list[slice]:
     """Consecutive slices of at most ``step`` items, which cover ``count``."""
     step = max(step, 1)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
-
-
-def size_in_words(size: float) -> str:
-    return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"

@@ -72,6 +72,11 @@ def numeric(name: str, values: Any) -> Any:
     return values
 
 
+def densified(values: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
+    return values.toarray() if sparse.issparse(values) else values
+
+
 def row_blocks(values: Any) -> list[slice]:
     """Slices of rows small enough for temporary arrays."""
     step = max(1, _CELLS_AT_ONCE // values.shape[1])

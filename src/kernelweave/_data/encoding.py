@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from kernelweave._data.cells import Cells, absent_rows, cells_of, numeric, row_blocks
+from kernelweave._data.cells import Cells, absent_rows, cells_of, densified, numeric, row_blocks
 from kernelweave._data.layout import ONLY_VIEW, Categories, Layout, ViewLayout
 from kernelweave._data.samples import Samples, Table
 from kernelweave._data.views import Views, holds_numbers, is_text
@@ -138,8 +138,7 @@ def _moments(values: Any, weights: Vector, has_gaps: bool) -> tuple[Vector, Vect
     is_constant = scales <= rounding
     if has_gaps and len(level := np.flatnonzero(is_constant & (means != 0))):
         # The mean fills empty cells, and normalising would turn its rounding into a signal.
-        cells = values[:, level]
-        means[level] = np.nanmax(cells.toarray() if sparse.issparse(cells) else cells, axis=0)
+        means[level] = np.nanmax(densified(values[:, level]), axis=0)
     return means, np.where(is_constant, 1.0, scales)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from kernelweave._data.cells import densified
 from kernelweave._data.ids import index_of
 from kernelweave._data.layout import Layout, ViewLayout
 from kernelweave._data.samples import GramRows, Samples
@@ -84,8 +85,7 @@ def encode_grams(X: Any, layout: Layout) -> Samples:
 
 
 def _matrix(matrix: Any) -> np.ndarray:
-    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
-    return check_array(matrix, dtype="numeric", ensure_all_finite=False)
+    return check_array(densified(matrix), dtype="numeric", ensure_all_finite=False)
 
 
 def _tables(X: Any) -> dict[str, pd.DataFrame]:

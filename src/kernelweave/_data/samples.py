@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from kernelweave._data.cells import densified
 from kernelweave._data.layout import Categories, Fields, Layout, ViewLayout
 from kernelweave._typing import Indices, Mask, Matrix
 
@@ -154,7 +155,7 @@ class Samples:
         """One numeric field, with NaN in its empty cells."""
         _, position = self.layout.locate(number)
         column = self.views[self.layout.owners[number]].columns([position])
-        return (column.toarray() if sparse.issparse(column) else column)[:, 0]
+        return densified(column)[:, 0]
 
     def gram(self, number: int) -> GramRows:
         """One field's given kernel matrix."""

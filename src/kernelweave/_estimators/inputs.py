@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from kernelweave._data.cells import densified
 from kernelweave._data.encoding import as_views
 from kernelweave._data.grams import as_matrices, gram_layout, row_labels
 from kernelweave._data.ids import require_same_order
@@ -59,7 +59,7 @@ def as_targets(estimator: Any, y: Any, count: int) -> np.ndarray:
     elif isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
         # NumPy would turn a NaN among strings into the class "nan".
         y = np.array(y, dtype=object)
-    y = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    y = np.asarray(densified(y))
     if y.ndim not in (1, 2) or len(y) != count or not y.size:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {count}, and y has the shape "

@@ -123,7 +123,8 @@ class Recipe:
         rows = sample_weight.nonzero()[0]
         if len(rows) < 2:
             raise ValueError("X has only 1 sample of positive weight. A kernel needs two or more.")
-        everything = self.encode(X, self._learn_layout(X, rows, sample_weight[rows]))
+        layout = self._learn_layout(X, rows, sample_weight[rows])
+        everything = encoded(X, layout, impute=self.missing == "impute")
         if not any_reads_ids(self.kernels):
             # So that a model never holds IDs that it has no use for.
             everything = replace(everything, ids=None)
@@ -135,9 +136,6 @@ class Recipe:
         return everything, Training(
             samples, sample_weight[rows], fields, landmarks, resources.memory, imputer
         )
-
-    def encode(self, X: Any, layout: Layout) -> Samples:
-        return encoded(X, layout, impute=self.missing == "impute")
 
     def _learn_layout(self, X: Any, rows: Indices, weights: Vector) -> Layout:
         if self.is_precomputed:

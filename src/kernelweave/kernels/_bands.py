@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelweave._wording import size_in_words
+from kernelweave.kernels._base import require_whole
 from kernelweave.kernels._components import Components, training_components
 from kernelweave.kernels._denoised import is_share
 from kernelweave.kernels._terms import Family, Scope, Term, Training, expand
@@ -26,15 +28,12 @@ class EachBand(Family):
         super().__post_init__()
         if isinstance(self.bands, list | tuple | np.ndarray) and all(map(is_share, self.bands)):
             object.__setattr__(self, "bands", tuple(map(float, self.bands)))
-        elif not _is_count(self.bands, least=1):
+        elif not _is_count(self.bands):
             raise ValueError(
                 "bands must be a positive integer, or the shares of variance at which bands end, "
                 f"such as [0.3, 0.6, 0.8], not {self.bands!r:.60}."
             )
-        if not _is_count(self.components, least=0):
-            raise ValueError(
-                f"components must be an integer of at least 0, not {self.components!r}."
-            )
+        require_whole(self, "components", at_least=0)
 
     def _is_centred(self) -> bool:
         return True
@@ -45,8 +44,9 @@ class EachBand(Family):
             ends = self._ends(whole)
             if (needed := 8 * len(whole.directions) * sum(ends)) > training.memory:
                 raise ValueError(
-                    f"The {len(ends):,} bands of kernel {parent.name!r} need {needed / 1e6:,.3g} "
-                    "MB. Ask for fewer bands or components, pass landmarks, or raise max_memory."
+                    f"The {len(ends):,} bands of kernel {parent.name!r} need "
+                    f"{size_in_words(needed)}. Ask for fewer bands or components, pass landmarks, "
+                    "or raise max_memory."
                 )
             for _, (variance, band) in sorted(ends.items()):
                 kernel = whole.leading(variance)
@@ -95,5 +95,5 @@ def per_band(kernel: Any, bands: int | Sequence[float] = 4, *, components: int =
     return EachBand(kernel, bands, components)
 
 
-def _is_count(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0

@@ -11,12 +11,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigh
 from sklearn.utils import gen_batches
 
+from kernelweave._data.cells import densified
 from kernelweave._data.samples import GramRows, Samples
 from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave._wording import size_in_words
 from kernelweave.kernels._algebra import own_input
 from kernelweave.kernels._base import Composite, Kernel, count
 from kernelweave.kernels._bound import fields_of
@@ -118,7 +119,7 @@ def components(kernel: Kernel, A: Any, sample_weight: Vector, memory: float) -> 
     if (needed := 8 * _MATRICES * min(width, count(A)) ** 2) > memory:
         raise ValueError(
             f"The principal components of kernel {_name(kernel, A)!r} on {count(A):,} rows need "
-            f"{needed / 1e6:,.3g} MB, and max_memory allows {memory / 1e6:,.3g} MB. Pass "
+            f"{size_in_words(needed)}, and max_memory allows {size_in_words(memory)}. Pass "
             "landmarks=200 to approximate them, or raise max_memory."
         )
     if width <= count(A):
@@ -217,4 +218,4 @@ def _blocks(n_rows: int, width: int) -> Iterator[slice]:
 
 
 def _dense(features: Any) -> Matrix:
-    return features.toarray() if sparse.issparse(features) else np.asarray(features, dtype=float)
+    return np.asarray(densified(features), dtype=float)

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from kernelweave._data.cells import densified
 from kernelweave._typing import Matrix, Vector
 from kernelweave.kernels._base import Kernel, require_number, require_whole
 from kernelweave.kernels._formulas import Formula, FormulaKernel, as_floats, pairwise
@@ -181,8 +182,7 @@ class Laplacian(WithWidth, FormulaKernel):
         # A gap between neighbouring values lies between every pair with one value on each side.
         total = 0.0
         for start in range(0, A.shape[1], _COLUMNS_AT_ONCE):
-            block = A[:, start : start + _COLUMNS_AT_ONCE]
-            block = block.toarray() if sparse.issparse(block) else block
+            block = densified(A[:, start : start + _COLUMNS_AT_ONCE])
             order = np.argsort(block, axis=0)
             below = np.cumsum(shares[order], axis=0)[:-1]
             gaps = np.diff(np.take_along_axis(block, order, axis=0), axis=0)

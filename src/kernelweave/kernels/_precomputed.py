@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from kernelweave._data.cells import densified
 from kernelweave._data.ids import index_of
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave._wording import listed
@@ -160,7 +160,7 @@ class Precomputed(Kernel):
 
 def _labelled(given: Any) -> tuple[np.ndarray, pd.Index | None]:
     """A square array and its labels, if any, with the columns in the order of the rows."""
-    matrix = given.toarray() if sparse.issparse(given) else np.asarray(given)
+    matrix = np.asarray(densified(given))
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(
             "Precomputed takes one square matrix between all samples, for training and for "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
+from kernelweave._data.cells import densified
 from kernelweave._data.layout import Fields
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._bound import Given
@@ -75,6 +76,5 @@ def _is_nominal(training: Training, fields: Fields) -> bool:
     """Whether a column is categorical, or takes no more than two values."""
     if fields[0] in training.layout.non_numeric:
         return True
-    column = training.samples.numbers(fields, scaled=False)
-    column = column.toarray() if hasattr(column, "toarray") else column
+    column = densified(training.samples.numbers(fields, scaled=False))
     return bool(((column == column.min()) | (column == column.max())).all())

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from kernelweave._data.cells import densified
 from kernelweave._typing import Matrix, Vector
 from kernelweave.kernels._base import Kernel
 from kernelweave.kernels._formulas import as_floats, pairwise
@@ -202,8 +203,7 @@ def per_scale(kernel: Any, n_positions: int = 1) -> Family:
 
 
 def _dense(A: Any) -> Matrix:
-    A = as_floats(A)
-    return A.toarray() if sparse.issparse(A) else A
+    return densified(as_floats(A))
 
 
 def _as_scales(scales: Any) -> tuple[int, ...]:

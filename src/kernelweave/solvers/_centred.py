@@ -13,9 +13,10 @@ import numpy as np
 from scipy.linalg import orth
 
 from kernelweave._banks.bank import Bank
-from kernelweave._banks.resources import size_in_words, slices
+from kernelweave._banks.resources import slices
 from kernelweave._numerics.cholesky import square_root
 from kernelweave._typing import Indices, Matrix, Vector
+from kernelweave._wording import size_in_words
 from kernelweave.losses._problem import Problem
 
 _BLOCK_VALUES = 1 << 21

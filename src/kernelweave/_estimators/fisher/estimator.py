@@ -198,7 +198,7 @@ class MKFDA(
 
     def _held_out(self, prepared: Prepared, weights: Vector, a: Matrix, targets: Matrix) -> Matrix:
         constraint = (self.p, self.l1_ratio) if self._weighting().is_joint else None
-        if isinstance(self.weighting, str) and self.weighting in ("alignment", "evidence"):
+        if self._weighting().is_criterion:
             # These too follow y, so they are taken to move as they would near p = 1. At 1 itself
             # nothing holds them back, and at a large alpha the correction would swamp the scores.
             constraint = (1.25, None)
