@@ -142,3 +142,17 @@ def test_users_text_stays_text(run):
 def test_a_mistake_gets_one_message_and_leaves_no_file(run, cohort, command, message):
     assert message in run.error(command)
     assert not Path("m.kw").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("predict genes.csv model.kw", "The model comes first"),
+        ("evaluate model.kw genes.csv", "use kernelweave predict"),
+        ("evaluate genes.csv --target g0 -o report.pdf", "name it report.html"),
+        ("fit genes.csv -o model.kw", "--labels FILE"),
+        ("fit genes.csv --kernels rbf -o model.kw", "Leave it out for Gaussians"),
+    ],
+)
+def test_a_first_users_slips_are_told_the_way_out(run, cohort, command, advice):
+    assert advice in run.error(command)

@@ -7,7 +7,7 @@ import click
 _REPORT = "kernelweave-demo.html"
 
 
-@click.command()
+@click.command(short_help="Learn which measurements tell tumours apart.")
 def demo() -> None:
     """Learn which measurements tell tumours apart, on data that scikit-learn ships.
 

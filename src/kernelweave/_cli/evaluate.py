@@ -10,6 +10,7 @@ import click
 from kernelweave._cli.options import job_options, output_option, require_apart
 
 _FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
+_OTHER_FORMATS = (".csv", ".docx", ".json", ".kw", ".pdf", ".png", ".svg", ".txt", ".xlsx")
 
 
 @click.command()
@@ -58,6 +59,11 @@ def evaluate(output: Path | None, as_json: bool, **options: Any) -> None:
 
     output = output or (None if as_json else Path("report.html"))
     require_apart(output, *options["files"], options["labels"])
+    if output is not None and output.suffix.casefold() in _OTHER_FORMATS:
+        raise ValueError(
+            f"The report is a web page, so name it {output.with_suffix('.html')}. For other "
+            "formats, see --figures, --tables and --json."
+        )
     design.require_consistent(options)
     job = prepare({**options, "ignore": (*options["ignore"], *design.columns(options))})
     settings, suspicions = design.settings(job.data, options), design.suspicions(job.data)

@@ -3,7 +3,7 @@
 import click
 
 
-@click.command()
+@click.command(short_help="Show a saved model's inputs, certificate and weights.")
 @click.argument("model_file", metavar="MODEL")
 def inspect(model_file: str) -> None:
     """Show what a saved model reads, its certificate and all its weights."""

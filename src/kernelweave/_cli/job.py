@@ -56,6 +56,12 @@ def request_of(options: dict[str, Any]) -> Request:
 
 def prepare(options: dict[str, Any]) -> Job:
     """Read the files that `options.job_options` name, say what they hold, and set up the model."""
+    for file in options["files"]:
+        if file.casefold().endswith(".kw"):
+            raise ValueError(
+                f"{file} is named like a saved model, and this command fits its own to data files. "
+                "To apply a saved one, use kernelweave predict."
+            )
     kernels = _named_kernels(options["kernels"])
     data = read_dataset(request_of({**options, "precomputed": kernels == "precomputed"}))
     notice(*data.notes)
@@ -66,7 +72,10 @@ def prepare(options: dict[str, Any]) -> Job:
             if hasattr(first, "columns")
             else ""
         )
-        raise ValueError(f"Say what to predict, with --target NAME.{hint}")
+        raise ValueError(
+            f"Say what to predict, with --target NAME.{hint} If it is in another file, add "
+            "--labels FILE."
+        )
     settings = {"covariates": data.covariates, "kernels": _kernels(kernels, data, options)}
     if not isinstance(data.X, dict):
         settings["missing"] = "impute"
@@ -80,7 +89,7 @@ def _named_kernels(choice: str | None) -> Any:
         return choice
     if not choice.casefold().endswith(".toml"):
         hint = suggestion(choice, [*filter(None, PRESETS), "FILE.toml"])
-        raise ValueError(f"--kernels has no set {choice!r}. {hint}")
+        raise ValueError(f"--kernels has no set {choice!r}. {hint} Leave it out for Gaussians.")
     return read_kernel_file(choice)
 
 

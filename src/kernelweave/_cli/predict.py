@@ -28,6 +28,9 @@ def predict(model_file: str, output: Path | None, **options: Any) -> None:
     from kernelweave._io.matching import read_for_model
 
     require_apart(output, model_file, *options["files"], options["labels"])
+    named = [file for file in (model_file, *options["files"]) if file.casefold().endswith(".kw")]
+    if named and model_file not in named:
+        raise ValueError(f"The model comes first: kernelweave predict {named[0]} FILE...")
     model = kw.load(model_file)
     layout, recipe = model._predictor.layout, getattr(model, "_files", {})
     request = request_of({**options, "precomputed": layout.is_precomputed})
