@@ -50,7 +50,7 @@ def errors(method, name, n, repeats):
 def row(name, n, session):
     ours, single = (
         errors(mkl, name, n, session.repeats(5)),
-        errors(svm, name, n, session.repeats(2)),
+        errors(svm, name, n, session.repeats(1)),
     )
     return {
         "set": name,

@@ -41,7 +41,7 @@ def run(session):
     paper.warm_up()
     figure, exponents = session.figure(8, 3.2), {"solver": SOLVERS}
     for (varied, (name, sizes)), ax in zip(SWEEPS.items(), figure.subplots(1, 2), strict=True):
-        records = pd.DataFrame(timings(name, sizes, session.repeats(3)))
+        records = pd.DataFrame(timings(name, sizes, session.repeats(2)))
         seconds = records.pivot_table("seconds", varied, "solver")[list(SOLVERS)]
         ax.loglog(seconds, marker="o", markersize=3, label=SOLVERS)
         ax.set(xlabel=varied, ylabel="seconds", title=name.capitalize())

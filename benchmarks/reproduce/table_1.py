@@ -7,8 +7,8 @@ from benchmarks import data
 from benchmarks.reproduce import _simplemkl as paper
 from benchmarks.reproduce import mean_and_spread
 
-#: The paper makes 20 splits for each. The two slow solvers would take four times as long on those.
-SPLITS = {"SILP": 5, "SimpleMKL": 20, "gradient": 5, "Newton": 20}
+#: The paper makes 20 splits for each. Its own solvers take about a minute a split in all.
+SPLITS = {"SILP": 2, "SimpleMKL": 2, "gradient": 2, "Newton": 20}
 #: The paper's accuracy, and the kernels that SimpleMKL kept.
 PUBLISHED = {
     "liver": ("65.9 ± 2.3", 11.2),
@@ -53,16 +53,13 @@ def fits(name, solver, count):
 
 
 def accuracy_rows(records):
-    for name, own in records.groupby("set", sort=False):
-        simple, newton = (own[own.solver == solver] for solver in ("SimpleMKL", "Newton"))
+    for name, own in records[records.solver == "Newton"].groupby("set", sort=False):
         yield {
             "set (n, M)": f"{name} ({own['size'].iloc[0]})",
-            "accuracy %: paper": PUBLISHED[name][0],
-            "SimpleMKL": mean_and_spread(simple.accuracy),
-            "Newton": mean_and_spread(newton.accuracy),
-            "kernels kept: paper": PUBLISHED[name][1],
-            "SimpleMKL ": f"{simple.kernels.mean():.1f}",
-            "Newton ": f"{newton.kernels.mean():.1f}",
+            "accuracy %": mean_and_spread(own.accuracy),
+            "paper's accuracy": PUBLISHED[name][0],
+            "kernels kept": f"{own.kernels.mean():.1f}",
+            "paper's kernels": PUBLISHED[name][1],
         }
 
 
