@@ -193,7 +193,8 @@ def confusion(study: Any, *, ax: Axes | None = None) -> Axes:
         return ax
     for (row, column), share in np.ndenumerate(table):
         style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 9 if count < 7 else 7}
-        text = "" if share == 0 else "<1%" if share < 0.005 else f"{share:.0%}"
+        text = "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+        text = text if share else ""
         ax.text(column, row, text, color="white" if share > 0.55 else "black", **style)
     return ax
 
