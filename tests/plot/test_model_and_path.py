@@ -105,9 +105,9 @@ def test_names_stay_text(draw, ax):
 
 def test_long_names_that_differ_at_their_ends_stay_apart(ax):
     table = pd.DataFrame(X, columns=[f"{'regulation of ' * 9}pathway {c}" for c in range(3)])
-    plot.weights(kw.MKLClassifier(p=2).fit(table, SIGNS), ax=ax)
+    plot.weights(kw.MKLClassifier(k.per_column(k.Gaussian(1.0)), p=2).fit(table, SIGNS), ax=ax)
     labels = texts(ax.get_yticklabels())
-    assert len(set(labels)) == 9
+    assert len(set(labels)) == 3
     assert max(map(len, labels)) < 60
 
 

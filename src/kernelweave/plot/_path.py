@@ -67,9 +67,9 @@ def kernel_counts(path: RegularizationPath, *, problem: int = 0, ax: Axes | None
     >>> from sklearn.datasets import load_wine
     >>> import kernelweave as kw
     >>> X, y = load_wine(return_X_y=True)
-    >>> path = kw.regularization_path(kw.MKLClassifier(), X, y, Cs=[0.01, 0.1, 1.0])
+    >>> path = kw.regularization_path(kw.MKLClassifier("linear"), X, y, Cs=[0.01, 0.1, 1.0])
     >>> kw.plot.kernel_counts(path).get_ylabel()
-    'kernels in use, of 29'
+    'kernels in use, of 13'
     """
     Cs, weights = _in_order(path, problem)
     ax, counts = axes(ax), np.count_nonzero(weights, axis=1)
