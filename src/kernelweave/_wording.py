@@ -1,5 +1,6 @@
 """Phrases that many messages share."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -17,7 +18,10 @@ def listed(items: Collection[object] | np.ndarray, most: int = 5) -> str:
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     names = {str(item).casefold(): item for item in known}
-    nearest = get_close_matches(str(name).casefold(), names, n=1)
+    typed = str(name).casefold()
+    # One word of a long heading is too unlike the whole to count as close.
+    holding = [key for key in names if typed in re.findall(r"[^\W_]{4,}", key)]
+    nearest = get_close_matches(typed, names, n=1) or (holding if len(holding) == 1 else [])
     if nearest:
         return f"Did you mean {listed([names[nearest[0]]])}?"
     return f"Choose from {listed(names.values(), most=8)}."

@@ -232,3 +232,9 @@ def test_the_notice_says_what_was_read(tmp_path, capsys, monkeypatch):
         "Left out 1 of 6 rows for want of a label ('s6').",
         "Task: classification of 'label', with 2 classes: a (3), b (2).",
     ]
+
+
+def test_one_word_of_a_long_heading_brings_the_heading_as_a_suggestion(tmp_path):
+    (tmp_path / "t.csv").write_text("age,Concrete compressive strength (MPa)\n1,2.5\n3,4.5\n")
+    with pytest.raises(ValueError, match="Did you mean 'Concrete compressive"):
+        kw.read_views(tmp_path / "t.csv", target="strength")

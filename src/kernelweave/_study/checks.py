@@ -17,10 +17,13 @@ from kernelweave._wording import listed
 
 def checked_final(estimator: Any) -> Any:
     final = final_step(estimator)
+    if isinstance(final, type):
+        raise TypeError(f"{final.__name__} is a class. Pass {final.__name__}() instead.")
     if not isinstance(final, SupervisedMKL):
         raise TypeError(
-            "evaluate takes a classifier or regressor of kernelweave, or a Pipeline that ends in "
-            f"one, and not {final!r:.60}. To tune C and p, use MKLClassifierCV or MKLRegressorCV."
+            "evaluate(estimator, X, y) takes a classifier or regressor of kernelweave, or a "
+            f"Pipeline that ends in one, and not the {type(final).__name__} that came first. To "
+            "tune C and p, use MKLClassifierCV or MKLRegressorCV."
         )
     final._check_parameters()
     return final
