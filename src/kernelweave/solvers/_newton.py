@@ -111,14 +111,15 @@ def _descend(
     """Take the first damped step that lowers J, and adapt the damping to how well it did."""
     root = _hessian_root(run, point, working, smoothing)
     current, value = point.weights[working], point.solution.value
-    noise = 1e-13 * abs(value)
+    a = point.solution.coefficients
+    noise = 1e-13 * abs(value) + 1e-15 * point.kernel.magnitude * np.vdot(a, a)
     for _ in range(_MOST_TRIALS):
         weights = np.zeros(run.bank.size)
         weights[working] = new = penalty.step(current, slope, root, damping)
         predicted = slope @ (new - current) - np.square(root @ (new - current)).sum() / 2
         needed = 0.0
         if predicted > -noise:
-            trial = run.solve(weights, point.solution.coefficients, smoothing)
+            trial = run.solve(weights, a, smoothing)
             decrease = value - trial.solution.value
             if predicted < noise:
                 return trial, max(0.1 * damping, 1e-12)
@@ -135,7 +136,7 @@ def _descend(
             break
         damping = max(needed, 4 * damping, 1e-6)
     # The last inner solution was too rough to compare with.
-    return run.solve(point, point.solution.coefficients, smoothing), 0.1
+    return run.solve(point, a, smoothing), 0.1
 
 
 def _hessian_root(run: Run, point: Point, working: Indices, smoothing: Smoothing | None) -> Matrix:
