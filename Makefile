@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs wheel
+.PHONY: demo test lint docs wheel oldest
 
 demo: .venv/installed
 	$(BIN)/kernelweave demo
@@ -20,6 +20,9 @@ docs: .venv/installed
 
 wheel:
 	PYTHON=$(PYTHON) tests/wheel.sh
+
+oldest:
+	PYTHON=$(PYTHON) tests/oldest.sh
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
