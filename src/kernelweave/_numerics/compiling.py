@@ -36,10 +36,12 @@ class _Announcer(event.Listener):
     has_spoken = False
 
     def on_start(self, event: Any) -> None:
-        is_ours = event.data["dispatcher"].py_func.__module__.startswith("kernelweave.")
-        if is_ours and not self.has_spoken:
+        dispatcher = event.data["dispatcher"]
+        if dispatcher.py_func.__module__.startswith("kernelweave.") and not self.has_spoken:
             self.has_spoken = True
-            print("kernelweave is compiling its solver; later runs reuse it.", file=sys.stderr)
+            is_kept = dispatcher.stats.cache_path is not None
+            later = "later runs reuse it" if is_kept else "set NUMBA_CACHE_DIR to keep it"
+            print(f"kernelweave is compiling its solver; {later}.", file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
         pass
