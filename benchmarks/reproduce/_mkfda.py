@@ -19,6 +19,7 @@ TRAINING_ROWS = {
     "leaves100": 80,
 }
 NORMS = {"ℓ1": 1.0, "ℓ2": 2.0, "ℓ∞": np.inf}
+FOLDS = 3
 MOST_TEST_ROWS = 1000
 BLOCKS, SPECIES = 6, 20
 #: protein_fold's views whose columns are scores against the proteins of its own training part.
@@ -46,6 +47,11 @@ def split(name, seed):
         np.arange(len(y)), train_size=TRAINING_ROWS[name], stratify=strata, random_state=seed
     )
     return [(X[rows], y[rows]) for rows in (training, test[:MOST_TEST_ROWS])]
+
+
+def search(kernels, **options):
+    """MKFDACV with folds solved as closely as the final model, so that both have like weights."""
+    return kw.MKFDACV(kernels, cv=FOLDS, tol=5e-5, **options)
 
 
 def curves(session, name, errors, xlabel):

@@ -3,9 +3,8 @@
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-import kernelweave as kw
 from benchmarks.reproduce import mean_and_spread
-from benchmarks.reproduce._mkfda import TRAINING_ROWS, split
+from benchmarks.reproduce._mkfda import TRAINING_ROWS, search, split
 from kernelweave import kernels as k
 from kernelweave.datasets import make_noisy_views
 
@@ -16,6 +15,7 @@ VARIANTS = {
     "bands": {"kernels": k.per_band(WHOLE)},
     "components": {"kernels": k.per_band(WHOLE, bands=1, components=8)},
 }
+ALPHAS = (0.03, 0.3, 3.0, 30.0)
 WEIGHTINGS = ("joint", "alignment", "evidence")
 
 
@@ -26,7 +26,7 @@ def generated(seed):
 
 def score(options, training, test):
     """Accuracy or, for several labels, mean average precision, with alpha cross-validated."""
-    model, (X, y) = kw.MKFDACV(ps=1, cv=3, **options).fit(*training), test
+    model, (X, y) = search(ps=1, alphas=ALPHAS, **options).fit(*training), test
     if y.ndim == 1:
         return 100 * model.score(X, y)
     return 100 * average_precision_score(y, model.decision_function(X))
@@ -49,7 +49,7 @@ def run(session):
         variants = {name: {**own, "weighting": weighting} for name, own in VARIANTS.items()}
         rows.append({"weighting": weighting, **comparison(variants, draws)})
     session.table("bands_generated", pd.DataFrame(rows))
-    real = {name: [split(name, s) for s in range(session.repeats(10))] for name in TRAINING_ROWS}
+    real = {name: [split(name, s) for s in range(session.repeats(5))] for name in TRAINING_ROWS}
     criteria = {name: {"kernels": WHOLE, "weighting": name} for name in ("uniform", *WEIGHTINGS)}
     for title, variants in (("bands_real", VARIANTS), ("weightings", criteria)):
         rows = [{"set": name, **comparison(variants, splits)} for name, splits in real.items()]

@@ -6,7 +6,7 @@ import pandas as pd
 import kernelweave as kw
 from benchmarks import data
 from benchmarks.reproduce import mean_and_spread
-from benchmarks.reproduce._mkfda import NORMS, curves, split
+from benchmarks.reproduce._mkfda import NORMS, curves, search, split
 from kernelweave import kernels as k
 
 INFORMATIVE = (0, 1, 3, 5, 10, 20, 30)
@@ -23,7 +23,7 @@ def errors(n_informative, seed):
     views = kw.Views({f"view{number}": view for number, view in enumerate(views)})
     found = {}
     for norm, p in NORMS.items():
-        model = kw.MKFDACV(k.per_view(k.Gaussian()), ps=p, cv=3).fit(views[: len(y)], y)
+        model = search(k.per_view(k.Gaussian()), ps=p).fit(views[: len(y)], y)
         found[norm] = 100 * (1 - model.score(views[len(y) :], y_test))
     return found
 
