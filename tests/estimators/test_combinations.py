@@ -55,3 +55,18 @@ def test_memory_does_not_grow_with_the_rows_that_lack_a_wide_sparse_view():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("validation", "message"),
+    [(range(35, 60), "both trains and validates on the rows 35"), (range(40, 70), "the 60 rows")],
+)
+def test_a_split_that_overlaps_or_overruns_is_refused(validation, message):
+    with pytest.raises(ValueError, match=message):
+        kw.MKLRegressorCV(k.Gaussian(), cv=[(range(40), validation)]).fit(X, Y)
+
+
+def test_a_path_refuses_a_p_for_each_problem():
+    model = kw.MKFDA(k.Gaussian(), share_weights=False, p=[1, 2, 3])
+    with pytest.raises(ValueError, match="one p for all problems"):
+        kw.regularization_path(model, X, np.arange(60) % 3)

@@ -48,7 +48,7 @@ def iteration_display(verbose: int, tol: float) -> Iterator[Callable[[Iteration]
         console.print(lines[-1])
 
 
-def counted(steps: Iterable[T], total: int, what: str, verbose: int) -> Iterable[T]:
+def with_progress(steps: Iterable[T], total: int, what: str, verbose: int) -> Iterable[T]:
     """The same steps, with a progress bar on standard error if one is wanted."""
     if not verbose:
         return steps

@@ -118,8 +118,19 @@ def _completed(rows: Indices, validation: Indices, units: Indices, classes: Clas
 
 
 def _weighted(split: Any, sample_weight: Vector) -> Fold:
-    parts = (np.arange(len(sample_weight))[np.asarray(part)] for part in split)
-    return Fold(*(rows[sample_weight[rows] > 0] for rows in parts))
+    """A user's split, checked, and without the rows of weight 0."""
+    count = len(sample_weight)
+    try:
+        parts = [np.arange(count)[np.asarray(part)] for part in split]
+    except IndexError as error:
+        raise ValueError(f"cv must give positions among the {count} rows of X: {error}.") from None
+    fold = Fold(*(rows[sample_weight[rows] > 0] for rows in parts))
+    if len(both := np.intersect1d(*fold)):
+        raise ValueError(
+            f"A split of cv both trains and validates on the rows {listed(both)}, which favours "
+            "overfitting. Keep each row on one side."
+        )
+    return fold
 
 
 def _usable(folds: list[Fold], classes: Classes) -> list[Fold]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from kernelweave._estimators.parameters import as_grid
-from kernelweave._estimators.progress import counted, warn_if_any_short
+from kernelweave._estimators.progress import warn_if_any_short, with_progress
 from kernelweave._estimators.selection.walk import Setting, walk
 from kernelweave._estimators.supervised import SupervisedMKL
 from kernelweave._estimators.threads import limited
@@ -77,13 +77,15 @@ def regularization_path(
     distinct, places = np.unique(-grid, return_inverse=True)
     model = clone(estimator)
     model._check_parameters()
+    if np.ndim(model.p):
+        raise ValueError(f"A path has one p for all problems, not {model.p!r:.60}. Give a number.")
     sample_weight = model._sample_weight(X, y, sample_weight)
     targets = model._targets(y, sample_weight)
     with limited(resources := model._resources()):
         prepared = model._recipe().prepare(X, sample_weight, resources)
         settings = [Setting(-C, model.p) for C in distinct]
         outcomes = walk(model, prepared, targets.take(prepared.rows), settings)
-        shown = counted(outcomes, len(settings), "values of C", model.verbose)
+        shown = with_progress(outcomes, len(settings), "values of C", model.verbose)
         solved = [(outcome.weights, outcome.result) for outcome in shown]
     warn_if_any_short([result for _, result in solved], model.tol, "along the path")
     weights = np.array([solved[k][0] for k in places])

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from kernelweave._estimators.inputs import require_aligned
 from kernelweave._estimators.parameters import as_grid, require_choice
-from kernelweave._estimators.progress import counted, warn_if_any_short
+from kernelweave._estimators.progress import warn_if_any_short, with_progress
 from kernelweave._estimators.selection.denoising import Choice
 from kernelweave._estimators.selection.folds import Classes, Fold, make_folds, require_splitter
 from kernelweave._estimators.selection.grid import Grid, Validation
@@ -69,7 +69,7 @@ class Search(SupervisedMKL):
             values = classes.members if classes.names else checked.reshape(len(checked), -1)
             responses = values.astype(float) if self.denoise else None
             race = Race(self._grid(), judge, self._judges(judge), responses)
-            found = list(counted(self._run(race, folds), len(folds), "folds", self.verbose))
+            found = list(with_progress(self._run(race, folds), len(folds), "folds", self.verbose))
             results = [result for validation in found for result in validation.results]
             warn_if_any_short(results, self._fold_tol(), "within the folds")
             self._adopt(race, X, checked, weights)
