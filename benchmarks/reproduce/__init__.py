@@ -1,7 +1,7 @@
 """The papers' experiments, one to a module. ``python -m benchmarks.reproduce`` runs them.
 
-An experiment is a public module of this package with a function ``run(session)``, and the first
-line of its docstring describes it. It hands its tables and pictures to the `Session`.
+An experiment is a public module of this package with a function ``run(runner)``, and the first
+line of its docstring describes it. It hands its tables and pictures to the `Runner`.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
-class Session:
+class Runner:
     """How thoroughly to run, and where the results go."""
 
     folder: Path

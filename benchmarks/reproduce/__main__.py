@@ -34,7 +34,7 @@ def main(names, only_list, repeats, output):
             began = time.process_time()
             print()
             with threadpool_limits(1):
-                experiment.run(reproduce.Session(output, repeats))
+                experiment.run(reproduce.Runner(output, repeats))
             print(f"{name} took {time.process_time() - began:.0f} s of CPU time.\n", flush=True)
 
 

@@ -54,13 +54,13 @@ def search(kernels, **options):
     return kw.MKFDACV(kernels, cv=FOLDS, tol=5e-5, **options)
 
 
-def curves(session, name, errors, xlabel):
+def curves(runner, name, errors, xlabel):
     """Keep a picture of each column's mean and standard error over the runs at each index."""
-    figure = session.figure(5.5, 3.4)
+    figure = runner.figure(5.5, 3.4)
     ax, runs = figure.add_subplot(), errors.groupby(level=0)
     for (label, means), marker in zip(runs.mean().items(), "os^", strict=True):
         ax.errorbar(means.index, means, runs.sem()[label], marker=marker, capsize=2, label=label)
     ax.set(xlabel=xlabel, ylabel="test error, %", xticks=means.index)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False)
-    session.picture(name, figure)
+    runner.picture(name, figure)

@@ -43,14 +43,14 @@ def comparison(variants, splits):
     return {name: mean_and_spread(first), **cells}
 
 
-def run(session):
-    rows, draws = [], [generated(seed) for seed in range(session.repeats(20))]
+def run(runner):
+    rows, draws = [], [generated(seed) for seed in range(runner.repeats(20))]
     for weighting in WEIGHTINGS:
         variants = {name: {**own, "weighting": weighting} for name, own in VARIANTS.items()}
         rows.append({"weighting": weighting, **comparison(variants, draws)})
-    session.table("bands_generated", pd.DataFrame(rows))
-    real = {name: [split(name, s) for s in range(session.repeats(5))] for name in TRAINING_ROWS}
+    runner.table("bands_generated", pd.DataFrame(rows))
+    real = {name: [split(name, s) for s in range(runner.repeats(5))] for name in TRAINING_ROWS}
     criteria = {name: {"kernels": WHOLE, "weighting": name} for name in ("uniform", *WEIGHTINGS)}
     for title, variants in (("bands_real", VARIANTS), ("weightings", criteria)):
         rows = [{"set": name, **comparison(variants, splits)} for name, splits in real.items()]
-        session.table(title, pd.DataFrame(rows))
+        runner.table(title, pd.DataFrame(rows))

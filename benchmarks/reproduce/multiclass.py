@@ -47,10 +47,10 @@ def errors(method, name, n, repeats):
     )
 
 
-def row(name, n, session):
+def row(name, n, runner):
     ours, single = (
-        errors(mkl, name, n, session.repeats(5)),
-        errors(svm, name, n, session.repeats(1)),
+        errors(mkl, name, n, runner.repeats(5)),
+        errors(svm, name, n, runner.repeats(1)),
     )
     return {
         "set": name,
@@ -63,5 +63,5 @@ def row(name, n, session):
     }
 
 
-def run(session):
-    session.table("multiclass", pd.DataFrame(row(name, n, session) for name, n in PUBLISHED))
+def run(runner):
+    runner.table("multiclass", pd.DataFrame(row(name, n, runner) for name, n in PUBLISHED))

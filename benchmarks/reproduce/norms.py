@@ -50,13 +50,13 @@ def one_split(name, seed):
     return pd.DataFrame(rows).T, correlations(model)
 
 
-def run(session):
+def run(runner):
     scores, signs = {}, []
     for name in SETS:
-        tables, rhos = zip(*(one_split(name, s) for s in range(session.repeats(2))), strict=True)
+        tables, rhos = zip(*(one_split(name, s) for s in range(runner.repeats(2))), strict=True)
         scores[name] = pd.concat(tables).groupby(level=0, sort=False).agg(mean_and_spread)
         rhos = pd.Series(np.concatenate(rhos))
         counts = f"{(rhos > 0).sum()} of {len(rhos)}"
         signs.append((name, counts, mean_and_spread(rhos, 2) if len(rhos) else "none"))
-    session.table("norms", pd.concat(scores).reset_index(names=["set", "kernels"]))
-    session.table("norms_spearman", pd.DataFrame(signs, columns=["set", "ρ > 0", "ρ"]))
+    runner.table("norms", pd.concat(scores).reset_index(names=["set", "kernels"]))
+    runner.table("norms_spearman", pd.DataFrame(signs, columns=["set", "ρ > 0", "ρ"]))

@@ -22,6 +22,6 @@ def row(stop, repeats):
     }
 
 
-def run(session):
-    repeats = session.repeats(on_the_fly.SPLITS)
-    session.table("on_the_fly", pd.DataFrame(row(stop, repeats) for stop in STOPS))
+def run(runner):
+    repeats = runner.repeats(on_the_fly.SPLITS)
+    runner.table("on_the_fly", pd.DataFrame(row(stop, repeats) for stop in STOPS))

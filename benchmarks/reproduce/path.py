@@ -9,8 +9,8 @@ from benchmarks.reproduce import _simplemkl as paper
 CS = np.geomspace(1000, 0.01, 41)
 
 
-def run(session):
-    figure = session.figure(11, 5.6)
+def run(runner):
+    figure = runner.figure(11, 5.6)
     rows = figure.subplots(2, 2, width_ratios=(1, 1.5))
     # At a small C the objective hardly depends on the weights, so only a tight gap settles them.
     model = paper.classifier(tol=1e-9)
@@ -20,4 +20,4 @@ def run(session):
         kw.plot.kernel_counts(path, ax=left).set_title(name.capitalize())
         kw.plot.path(path, ax=right)
         print(f"Kernels in use on {name}, from the largest C down: {path.n_kernels.tolist()}")
-    session.picture("simplemkl-path", figure)
+    runner.picture("simplemkl-path", figure)

@@ -47,9 +47,9 @@ def own_split():
     return X, y.to_numpy(), np.flatnonzero(part == "train"), np.flatnonzero(part == "test")
 
 
-def run(session):
+def run(runner):
     X, y, training, test = own_split()
-    splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=session.repeats(2), random_state=0)
+    splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=runner.repeats(2), random_state=0)
     folds = list(splitter.split(training, y[training]))
     table = pd.DataFrame(product(SCORES, KERNELS, WEIGHTINGS, ALPHAS), columns=CHOICES)
     table["validation %"] = [
@@ -58,4 +58,4 @@ def run(session):
     # The first row is the choice. The second shows what it would be without that step.
     best = table.sort_values("validation %", ascending=False).drop_duplicates(CHOICES[0])
     best["test %"] = [accuracy(own, X, y, training, test) for own in best[CHOICES].to_numpy()]
-    session.table("protein_fold", best.round(2))
+    runner.table("protein_fold", best.round(2))

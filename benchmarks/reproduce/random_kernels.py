@@ -28,9 +28,9 @@ def errors(n_informative, seed):
     return found
 
 
-def run(session):
-    cases = [(count, seed) for count in INFORMATIVE for seed in range(session.repeats(10))]
+def run(runner):
+    cases = [(count, seed) for count in INFORMATIVE for seed in range(runner.repeats(10))]
     found = pd.DataFrame([errors(*case) for case in cases], [count for count, _ in cases])
     table = found.groupby(level=0).agg(mean_and_spread)
-    session.table("random_kernels", table.reset_index(names="informative kernels, of 30"))
-    curves(session, "random_kernels", found, "informative kernels, of 30")
+    runner.table("random_kernels", table.reset_index(names="informative kernels, of 30"))
+    curves(runner, "random_kernels", found, "informative kernels, of 30")

@@ -37,11 +37,11 @@ def timings(name, sizes, repeats):
                 yield {"n": n, "M": M, "solver": solver, "seconds": seconds}
 
 
-def run(session):
+def run(runner):
     paper.warm_up()
-    figure, exponents = session.figure(8, 3.2), {"solver": SOLVERS}
+    figure, exponents = runner.figure(8, 3.2), {"solver": SOLVERS}
     for (varied, (name, sizes)), ax in zip(SWEEPS.items(), figure.subplots(1, 2), strict=True):
-        records = pd.DataFrame(timings(name, sizes, session.repeats(2)))
+        records = pd.DataFrame(timings(name, sizes, runner.repeats(2)))
         seconds = records.pivot_table("seconds", varied, "solver")[list(SOLVERS)]
         ax.loglog(seconds, marker="o", markersize=3, label=SOLVERS)
         ax.set(xlabel=varied, ylabel="seconds", title=name.capitalize())
@@ -50,5 +50,5 @@ def run(session):
         slopes = np.polyfit(np.log(seconds.index), np.log(seconds), 1)[0]
         exponents[f"exponent of {varied}"] = [f"{slope:.2f}" for slope in slopes]
     ax.legend(frameon=False)
-    session.table("scaling", pd.DataFrame(exponents))
-    session.picture("simplemkl-scaling", figure)
+    runner.table("scaling", pd.DataFrame(exponents))
+    runner.picture("simplemkl-scaling", figure)

@@ -22,9 +22,9 @@ def errors(n_views, seed):
     return found
 
 
-def run(session):
-    cases = [(n_views, seed) for n_views in VIEWS for seed in range(session.repeats(100))]
+def run(runner):
+    cases = [(n_views, seed) for n_views in VIEWS for seed in range(runner.repeats(100))]
     found = pd.DataFrame([errors(*case) for case in cases], [n_views for n_views, _ in cases])
     table = found.groupby(level=0).agg(mean_and_spread)
-    session.table("simulation", table.reset_index(names="views"))
-    curves(session, "simulation", found, "views")
+    runner.table("simulation", table.reset_index(names="views"))
+    curves(runner, "simulation", found, "views")

@@ -79,13 +79,13 @@ def cost_rows(records):
         }
 
 
-def run(session):
+def run(runner):
     paper.warm_up()
     records = pd.DataFrame(
         record
         for name in data.TABLE_1
         for solver, count in SPLITS.items()
-        for record in fits(name, solver, session.repeats(count))
+        for record in fits(name, solver, runner.repeats(count))
     )
-    session.table("table_1_accuracy", pd.DataFrame(accuracy_rows(records)))
-    session.table("table_1_costs", pd.DataFrame(cost_rows(records)))
+    runner.table("table_1_accuracy", pd.DataFrame(accuracy_rows(records)))
+    runner.table("table_1_costs", pd.DataFrame(cost_rows(records)))

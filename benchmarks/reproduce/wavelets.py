@@ -56,5 +56,5 @@ def row(signal, repeats):
     return {"signal": signal, **cells, f"wins over the sum, of {repeats}": wins}
 
 
-def run(session):
-    session.table("wavelets", pd.DataFrame(row(name, session.repeats(10)) for name in SIGNALS))
+def run(runner):
+    runner.table("wavelets", pd.DataFrame(row(name, runner.repeats(10)) for name in SIGNALS))
