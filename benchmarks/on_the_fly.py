@@ -2,7 +2,7 @@
 
 The paper does not list its kernels. Ours are a Gaussian on each of the 57 columns, and 14 on all
 of them, from half the default width to four times it. The memory budget is less than one
-kernel matrix, so none is stored. Run it with ``python -m benchmarks.on_the_fly``.
+kernel matrix, so none is stored. C is 0.1, and the figures are means over 10 splits.
 """
 
 import numpy as np
@@ -50,8 +50,3 @@ def measure():
         target=10,
         note=f"accuracy {means.accuracy:.2f}%, against the paper's 93.49%",
     )
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(f"{figure.case}: {figure.ratio:.1f} times {figure.against}; {figure.note}")

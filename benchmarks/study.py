@@ -34,8 +34,3 @@ def measure(n_repeats=None):
         target=4,
         note=f"{len(held_out)} outer splits",
     )
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(figure, f"ratio {figure.ratio:.2f}")
