@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
+from kernelweave._banks.resources import Resources
+from kernelweave._estimators.threads import limited
 from kernelweave._study.checkpoint import Checkpoint
 from kernelweave._study.records import Done
 
@@ -22,6 +23,7 @@ STOPPED_SHORT = (
     "Some fits stopped short of their tolerance. They were used as they were; raise max_iter or "
     "max_time to let them finish."
 )
+_ONE_THREAD = Resources(memory=0, threads=1)
 
 
 def run(
@@ -34,7 +36,7 @@ def run(
     # Jobs in threads share this process's settings, and cannot be relied on to restore them.
     with (
         warnings.catch_warnings(),
-        threadpool_limits(1),
+        limited(_ONE_THREAD),
         _bar(progress, len(jobs), len(done)) as on,
     ):
         for name, result in Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls):
@@ -49,7 +51,7 @@ def _work(name: str, job: Job, config: dict[str, Any]) -> tuple[str, Done]:
     # One thread each leaves the cores to the workers, and makes rounding the same for any n_jobs.
     with (
         config_context(**config),
-        threadpool_limits(1),
+        limited(_ONE_THREAD),
         warnings.catch_warnings(record=True) as log,
     ):
         warnings.simplefilter("always", UserWarning)

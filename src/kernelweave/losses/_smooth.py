@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr, expit
+from scipy.special import entr, expit, xlog1py
 
 from kernelweave._banks.combined import Combined
 from kernelweave._typing import Matrix, Vector
@@ -73,7 +73,7 @@ class Logistic(Loss):
 
     def conjugate(self, y: np.ndarray, slope: np.ndarray) -> np.ndarray:
         wrong = np.clip(-y * slope, 0.0, 1.0)
-        return -entr(wrong) - entr(1 - wrong)
+        return xlog1py(1 - wrong, -wrong) - entr(wrong)
 
     def slope_range(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.minimum(-y, 0.0), np.maximum(-y, 0.0)

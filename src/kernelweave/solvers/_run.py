@@ -34,6 +34,9 @@ class Limits:
     report: Callable[[Iteration], None] | None = None
     #: The value of ``perf_counter`` from which time is counted.
     began: float = field(default_factory=perf_counter)
+    #: For fits with a loose tol that stand for exact ones: the share of ½ aᵀK(d)a that other
+    #: weights may still gain. Under heavy regularisation, any weights would meet such a tol.
+    weight_tol: float = np.inf
 
     @property
     def deadline(self) -> float:
@@ -226,6 +229,9 @@ class Run:
 
     def _is_met(self, weights: Vector, bounds: Bounds) -> bool:
         is_certified = bounds.gap <= self.limits.tol
+        if is_certified and bounds.weight_gap > 1e-4 * abs(bounds.upper):
+            energy = float(bounds.forms @ weights) / 2
+            is_certified = bounds.weight_gap / self.limits.weight_tol <= energy
         if self._rule is None:
             return is_certified
         # The other rules take the inner problem to be solved, so they wait until it nearly is.

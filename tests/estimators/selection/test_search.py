@@ -333,3 +333,10 @@ def test_a_solver_for_the_simplex_alone_skips_the_ps_that_it_cannot_serve():
     X, _, y = small_problem()
     model = kw.MKLClassifierCV(PAIR, Cs=1, cv=2, solver="simplemkl", tol=0.01).fit(X, y)
     assert model.cv_results_["param_p"].tolist() == [1, np.inf]
+
+
+def test_heavy_regularisation_is_not_scored_at_the_equal_weights_that_it_starts_from():
+    X, y = kw.datasets.make_noisy_views(100, random_state=1)
+    settings = {"kernels": kw.kernels.per_view(kw.kernels.Gaussian()), "ps": 1, "cv": 3}
+    loose, tight = (kw.MKFDACV(alphas=[256], tol=tol, **settings).fit(X, y) for tol in (1e-4, 1e-8))
+    assert loose.best_score_ == pytest.approx(tight.best_score_, abs=0.03)

@@ -72,7 +72,11 @@ def validate(
         for k, tried in enumerate(map(np.flatnonzero, wanted)):
             own = np.s_[:] if len(wanted) == 1 else np.s_[k : k + 1]
             outcomes = walk(
-                model, prepared, targets.take(np.s_[:, own]), [settings[c] for c in tried]
+                model,
+                prepared,
+                targets.take(np.s_[:, own]),
+                [settings[c] for c in tried],
+                weight_tol=0.1,
             )
             for candidate, outcome in zip(tried, outcomes, strict=True):
                 results.append(replace(outcome.result, history=()))

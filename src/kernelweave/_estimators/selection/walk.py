@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from math import inf
 from typing import NamedTuple
 
 from kernelweave._estimators.base import Targets
@@ -18,14 +19,18 @@ class Setting(NamedTuple):
 
 
 def walk(
-    model: SupervisedMKL, prepared: Prepared, targets: Targets, settings: Iterable[Setting]
+    model: SupervisedMKL,
+    prepared: Prepared,
+    targets: Targets,
+    settings: Iterable[Setting],
+    weight_tol: float = inf,
 ) -> Iterator[Outcome]:
     """Train at each setting in turn. Those of one p should come together, ordered by C."""
     model, solved = copy(model), dict[Setting, Start]()
     for setting in settings:
         model._set_cost(setting.C)
         model.p = setting.p
-        limits = Limits(model.tol, model.max_iter, model.max_time)
+        limits = Limits(model.tol, model.max_iter, model.max_time, weight_tol=weight_tol)
         outcome = model._train(prepared, targets, limits, _start(solved, setting))
         # Only the first and the last solution at this p can serve another fit.
         solved = dict([item for item in solved.items() if item[0].p == setting.p][:1])
