@@ -17,7 +17,7 @@ KERNELS = {
     "3 Gaussians, Laplacian, cosine": k.per_view([*GAUSSIANS, k.Laplacian(), k.Cosine()]),
     "3 Gaussians, 2 Laplacians": k.per_view([*GAUSSIANS, k.Laplacian(stretch=0.5), k.Laplacian()]),
 }
-SCORES = {"as given": np.asarray, "logarithms": np.log}
+SCORES = {"as given": [np.asarray], "logarithms": [np.log], "both": [np.asarray, np.log]}
 WEIGHTINGS = {
     "evidence": {"weighting": "evidence"},
     "alignment": {"weighting": "alignment"},
@@ -35,7 +35,10 @@ def accuracy(choice, X, y, training, held_out):
     """
     scores, kernels, weighting, alpha = choice
     views = {name: table.to_numpy(float) for name, table in X.items()}
-    X = kw.Views(views | {name: SCORES[scores](views[name][:, training]) for name in ALIGNMENTS})
+    for name in ALIGNMENTS:
+        given = views.pop(name)[:, training]
+        views |= {f"{name} {form.__name__}": form(given) for form in SCORES[scores]}
+    X = kw.Views(views)
     model = kw.MKFDA(KERNELS[kernels], alpha=alpha, tol=1e-2, **WEIGHTINGS[weighting])
     return 100 * model.fit(X[training], y[training]).score(X[held_out], y[held_out])
 
@@ -55,7 +58,7 @@ def run(runner):
     table["validation %"] = [
         np.mean([accuracy(choice, X, y, *fold) for fold in folds]) for choice in table.to_numpy()
     ]
-    # The first row is the choice. The second shows what it would be without that step.
+    # The first row is the choice. The others are the best of each other form of the scores.
     best = table.sort_values("validation %", ascending=False).drop_duplicates(CHOICES[0])
     best["test %"] = [accuracy(own, X, y, training, test) for own in best[CHOICES].to_numpy()]
     runner.table("protein_fold", best.round(2))

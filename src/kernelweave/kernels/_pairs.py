@@ -25,7 +25,7 @@ class EachPair(Family):
             by_input.setdefault(term.label, []).append(term)
         if len(by_input) < 2:
             raise ValueError(
-                f"per_pair needs two or more columns or views, and has only {next(iter(by_input))!r}."
+                f"per_pair needs two or more columns or views, not just {next(iter(by_input))!r}."
             )
         if (count := comb(len(by_input), 2)) > _MOST_PAIRS:
             raise ValueError(
