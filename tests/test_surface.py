@@ -12,6 +12,8 @@ import kernelweave as kw
 from kernelweave._cli import main
 
 LIST = Path(__file__).with_name("surface.txt")
+#: Records that the library returns, whose constructors are not public.
+RETURNED = {"Iteration", "RegularizationPath", "Result", "Study"}
 
 
 def _parameters(name, function):
@@ -39,7 +41,7 @@ def _lines(name, value):
     elif inspect.isfunction(value):
         yield from _parameters(name, value)
     elif inspect.isclass(value):
-        if not issubclass(value, Enum):
+        if not issubclass(value, Enum) and value.__name__ not in RETURNED:
             yield from (line for line in _parameters(name, value) if not re.search(r"[( ]_", line))
         for member, own in dict(reversed(list(_members(value)))).items():
             yield from _lines(f"{name}.{member}", own if inspect.isfunction(own) else None)

@@ -15,6 +15,7 @@ _HOMES = {
     "MKLOneClass": "_estimators.one_class",
     "MKLRegressor": "_estimators.regressor",
     "MKLRegressorCV": "_estimators.selection.regressor",
+    "RegularizationPath": "_estimators.selection.path",
     "regularization_path": "_estimators.selection.path",
     "PerView": "_estimators.per_view",
     "Study": "_study.study",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from kernelweave._estimators.regressor import MKLRegressor as MKLRegressor
     from kernelweave._estimators.selection.classifier import MKLClassifierCV as MKLClassifierCV
     from kernelweave._estimators.selection.fisher import MKFDACV as MKFDACV
+    from kernelweave._estimators.selection.path import RegularizationPath as RegularizationPath
     from kernelweave._estimators.selection.path import regularization_path as regularization_path
     from kernelweave._estimators.selection.regressor import MKLRegressorCV as MKLRegressorCV
     from kernelweave._io.gene_sets import read_gene_sets as read_gene_sets

@@ -25,7 +25,7 @@ def test_evaluate_gives_the_librarys_study_and_writes_a_report(run, cohort):
 def test_a_split_column_chooses_the_test_rows_and_is_no_feature(run, cohort):
     table = cohort["genes"].join(cohort["clinic"]["outcome"])
     table.assign(part=["Train"] * 40 + ["test"] * 20).to_csv("one.csv")
-    command = "evaluate one.csv --target outcome --kernels linear --C 1 --p 1 --metric accuracy"
+    command = "evaluate one.csv --target outcome --kernels linear --C 1 --p 1 --scoring accuracy"
     content = json.loads(run(f"{command} --split part --json").stdout)
     assert [row["id"] for row in content["predictions"]] == table.index[40:].tolist()
     assert {row["input"] for row in content["inputs"]} == set(cohort["genes"])
@@ -33,7 +33,7 @@ def test_a_split_column_chooses_the_test_rows_and_is_no_feature(run, cohort):
 
 
 def test_a_site_can_be_held_out_or_be_a_block(run, cohort):
-    content = json.loads(run(f"{QUICK} --split site=south --metric accuracy --json").stdout)
+    content = json.loads(run(f"{QUICK} --split site=south --scoring accuracy --json").stdout)
     assert set(cohort["clinic"]["site"][[row["id"] for row in content["predictions"]]]) == {"south"}
     options = "--folds 2 --permutations 2 --blocks site --covariates site --json"
     test = json.loads(run(f"{QUICK} {options}").stdout)["permutation_test"]
@@ -64,7 +64,7 @@ def test_ages_and_sites_are_not_taken_for_subjects(run, cohort):
         ("--split site=south --folds 3", "Leave --folds"),
         ("--split site=south --groups subject", "on both sides"),
         ("--blocks site", "--permutations"),
-        ("--metric acuracy", "Did you mean 'accuracy'"),
+        ("--scoring acuracy", "Did you mean 'accuracy'"),
         ("--score-by-group", "needs --groups"),
         ("-o genes.csv", "would overwrite an input"),
     ],

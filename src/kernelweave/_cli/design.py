@@ -41,7 +41,7 @@ def settings(data: Dataset, options: dict[str, Any]) -> dict[str, Any]:
         "groups": data.groups,
         "cv": [_split(data, options["split"])] if options["split"] else options["folds"],
         "n_repeats": options["repeats"],
-        "scoring": list(options["metric"]) or None,
+        "scoring": list(options["scoring"]) or None,
         "score_by": "group" if options["score_by_group"] else "sample",
         "n_permutations": options["permutations"],
         "blocks": _column(data, options["blocks"]) if options["blocks"] else None,

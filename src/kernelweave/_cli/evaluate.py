@@ -26,7 +26,7 @@ _OTHER_FORMATS = (".csv", ".docx", ".json", ".kw", ".pdf", ".png", ".svg", ".txt
     type=click.IntRange(min=1),
     help="How often to repeat them. By default up to 5 times, and once with --folds.",
 )
-@click.option("--metric", multiple=True, help="Repeatable. The verdict is about the first.")
+@click.option("--scoring", multiple=True, help="Repeatable. The verdict is about the first.")
 @click.option(
     "--score-by-group", is_flag=True, help="Average each group's outputs, and score once."
 )

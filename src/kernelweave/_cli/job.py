@@ -107,7 +107,7 @@ def _kernels(kernels: Any, data: Dataset, options: dict[str, Any]) -> Any:
             "--gene-sets goes with the default kernels or --kernels linear. In a TOML file, give "
             'a kernel per = "group" and groups = "FILE.gmt".'
         )
-    return pathway_kernels(options["gene_sets"], data, options["min_genes"], kernels == "linear")
+    return pathway_kernels(options["gene_sets"], data, options["min_size"], kernels == "linear")
 
 
 def imputations(X: kw.Views) -> list[str]:

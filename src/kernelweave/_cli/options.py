@@ -88,7 +88,7 @@ job_options = _together(
         "--gene-sets", metavar="[VIEW=]FILE", help="A GMT file, for a kernel on each gene set."
     ),
     click.option(
-        "--min-genes",
+        "--min-size",
         type=click.IntRange(min=1),
         default=3,
         show_default=True,

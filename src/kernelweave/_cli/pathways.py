@@ -12,7 +12,7 @@ from kernelweave._io.source import locate
 from kernelweave._wording import counted, listed, suggestion
 
 
-def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -> list[Any]:
+def pathway_kernels(spec: str, data: Dataset, min_size: int, is_linear: bool) -> list[Any]:
     """Kernels on the gene sets of each view that has any, and one on each other view."""
     source = locate(spec)
     sets = read_gene_sets(source.path)
@@ -28,27 +28,27 @@ def pathway_kernels(spec: str, data: Dataset, min_genes: int, is_linear: bool) -
             kernels.append(k.Spectrum(normalize=True, view=name))
             continue
         is_candidate = isinstance(view, pd.DataFrame) and source.name in (None, name)
-        groups = _groups(name, list(view.columns), sets, min_genes) if is_candidate else {}
+        groups = _groups(name, list(view.columns), sets, min_size) if is_candidate else {}
         kernels.append(k.per_group(shape(view=name), groups) if groups else shape(view=name))
         is_matched |= bool(groups)
     if not is_matched:
         view = data.X[source.name or names[0]]
         raise ValueError(
-            f"No set in {source.path} has {min_genes} or more of its genes among the columns. The "
+            f"No set in {source.path} has {min_size} or more of its genes among the columns. The "
             f"sets name {listed(next(iter(sets.values())), 3)}, and the columns are "
             f"{listed(getattr(view, 'columns', []), 3)}. Use the same kind of gene name in both, "
-            "or lower --min-genes."
+            "or lower --min-size."
         )
     return kernels
 
 
 def _groups(
-    view: str, genes: list[str], sets: dict[str, list[str]], min_genes: int
+    view: str, genes: list[str], sets: dict[str, list[str]], min_size: int
 ) -> dict[str, list[str]]:
     """The sets with enough genes, under names that say how many matched."""
     known = set(genes)
     matched = {name: [gene for gene in members if gene in known] for name, members in sets.items()}
-    kept = {name: members for name, members in matched.items() if len(members) >= min_genes}
+    kept = {name: members for name, members in matched.items() if len(members) >= min_size}
     if not kept:
         return {}
     groups = {f"{name} ({len(own)} of {len(sets[name])} genes)": own for name, own in kept.items()}
@@ -60,7 +60,7 @@ def _groups(
         groups[f"in no set ({counted(len(uncovered), 'gene')})"] = uncovered
         line += f" The other {len(uncovered):,} get a kernel of their own."
     if dropped := [name for name in sets if name not in kept]:
-        line += f" Dropped {counted(len(dropped), 'set')} with fewer than {min_genes} matches: "
+        line += f" Dropped {counted(len(dropped), 'set')} with fewer than {min_size} matches: "
         line += f"{listed(dropped, 2)}."
     notice(line)
     return groups

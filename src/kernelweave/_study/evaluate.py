@@ -49,7 +49,7 @@ def evaluate(
     blocks: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
-    progress: bool = True,
+    verbose: int = 1,
     random_state: Any = 0,
 ) -> Study:
     """Find how well an estimator predicts, whether its weights help, and what they rest on.
@@ -88,7 +88,7 @@ def evaluate(
         A folder for finished jobs. The same call then resumes where it stopped.
     n_jobs : int, optional
         How many jobs joblib runs at once, each on one thread. It does not change the results.
-    progress : bool, default=True
+    verbose : int, default=1
         Whether to show a bar, where there is a terminal or notebook.
     random_state : int, RandomState or None, default=0
         Seeds the splits, the permutations, and any part of the estimator that has no seed.
@@ -137,7 +137,7 @@ def evaluate(
     )
     plan = replace(plan, workers=effective_n_jobs(n_jobs))
     work = dict(jobs.named(plan, splits, exchange, n_permutations))
-    done = list(execution.run(work, n_jobs, store, progress).values())
+    done = list(execution.run(work, n_jobs, store, bool(verbose)).values())
     found = _findings(plan, splits, done, exchange)
     for message in found.warnings:
         is_short = message == execution.STOPPED_SHORT

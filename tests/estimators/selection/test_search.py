@@ -340,3 +340,10 @@ def test_heavy_regularisation_is_not_scored_at_the_equal_weights_that_it_starts_
     settings = {"kernels": kw.kernels.per_view(kw.kernels.Gaussian()), "ps": 1, "cv": 3}
     loose, tight = (kw.MKFDACV(alphas=[256], tol=tol, **settings).fit(X, y) for tol in (1e-4, 1e-8))
     assert loose.best_score_ == pytest.approx(tight.best_score_, abs=0.03)
+
+
+def test_a_warm_search_restarts_its_final_fit_at_the_optimum():
+    X, y = kw.datasets.make_noisy_views(60, random_state=0)
+    model = kw.MKLClassifierCV(Cs=1, ps=1, cv=2, warm_start=True)
+    assert model.fit(X, y).n_iter_ > 1
+    assert model.fit(X, y).n_iter_ == 1

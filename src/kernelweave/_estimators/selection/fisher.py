@@ -35,6 +35,8 @@ class MKFDACV(ClassSearch, MKFDA):
         As in `MKFDA`.
     {search}
     {common}
+    warm_start : bool, default=False
+        Start the final fit from the last one. Within each fold, fits always start warm.
 
     Attributes
     ----------
@@ -82,6 +84,7 @@ class MKFDACV(ClassSearch, MKFDA):
         max_time: float | None = None,
         max_memory: float | str | None = None,
         landmarks: int | None = None,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,

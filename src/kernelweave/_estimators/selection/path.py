@@ -63,7 +63,7 @@ def regularization_path(
     >>> X, y = load_wine(return_X_y=True)
     >>> path = kw.regularization_path(kw.MKLClassifier(), X, y, Cs=[0.01, 0.1, 1.0])
     >>> path.weights.shape
-    (3, 29)
+    (3, 18)
     >>> bool(path.gaps.max() <= 1e-4)
     True
     """

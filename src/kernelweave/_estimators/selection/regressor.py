@@ -34,6 +34,8 @@ class MKLRegressorCV(Search, MKLRegressor):
         As in `MKLRegressor`.
     {search}
     {common}
+    warm_start : bool, default=False
+        Start the final fit from the last one. Within each fold, fits always start warm.
 
     Attributes
     ----------
@@ -78,6 +80,7 @@ class MKLRegressorCV(Search, MKLRegressor):
         max_time: float | None = None,
         max_memory: float | str | None = None,
         landmarks: int | None = None,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,

@@ -166,6 +166,8 @@ class Search(SupervisedMKL):
         model = self._model(**chosen)
         if self.denoise:
             model._revise = Choice(validation.errors for validation in race.found)
+        if self._is_warm():
+            model._last = self._last
         model._fit(X, y, sample_weight)
         if self.denoise:
             self.variance_kept_, self.denoise_results_ = model._revise.kept, model._revise.table
