@@ -12,6 +12,8 @@ from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
+import numpy as np
+
 import kernelweave as kw
 from benchmarks import data
 from benchmarks.memory import fit_apart
@@ -27,11 +29,12 @@ def measure():
     sys.path.append(str(script.parent))
     prototype = import_module(script.stem)
 
-    def compare(name, p, C=100.0, repeats=5):
+    def compare(name, p, C=100.0, repeats=9):
         X, y = data.standardised_sample(name)
         model = kw.MKLClassifier("simplemkl", C=C, p=p, normalize="trace", tol=TOL)
-        ours = timed(lambda: model.fit(X, y), repeats)[0]
-        theirs = timed(lambda: prototype.solve(prototype.Bank(X), y, C, p, TOL), repeats)[0]
+        jobs = lambda: model.fit(X, y), lambda: prototype.solve(prototype.Bank(X), y, C, p, TOL)
+        # Taking turns spreads any drift in the machine's speed over both.
+        ours, theirs = np.min([[timed(job)[0] for job in jobs] for _ in range(repeats)], axis=0)
         return Figure(f"{name}, p = {p:g}", ours, theirs, AGAINST, 1), model, X, y
 
     for p, target in ((1.0, 1 / 3), (2.0, 1 / 8)):

@@ -97,3 +97,16 @@ def test_low_rank_kernels_are_factors_and_the_rest_share_their_distances(rng):
     bank = recipe.prepare(rng.normal(size=(400, 10)), np.ones(400), Resources(10**9)).bank
     assert bank.size == 143
     assert bank.resources.taken < 6 * 400**2
+
+
+@pytest.mark.parametrize("n_problems", [1, 3])
+def test_a_factors_first_rows_bound_its_form(rng, n_problems):
+    recipe = kw.MKLClassifier(k.per_column(list(map(k.Gaussian, WIDTHS))))._recipe()
+    bank = recipe.prepare(rng.normal(size=(N, 4)).round(2), np.ones(N), Resources(10**9)).bank
+    a = coefficients(rng, n_problems)
+    exact = bank.quadratic_forms(a)
+    for level in np.quantile(exact, [0.2, 0.6, 1.0]):
+        screened = bank.screened_forms(a, np.full(len(exact), level))
+        assert (screened >= exact * (1 - 1e-12)).all()
+        assert ((screened < level) | np.isclose(screened, exact, rtol=1e-12)).all()
+    assert (screened > exact * (1 + 1e-9)).any() == (n_problems == 1)

@@ -53,10 +53,7 @@ class Bank:
 
     def normalized(self, normalize: str | None, sample_weight: Vector) -> "Bank":
         """Scale each kernel to unit variance or trace over the weighted samples, or not at all."""
-        total, everything = sample_weight.sum(), np.arange(self.size)
-        traces = np.empty(self.size)
-        for store, own, places in self._split(everything):
-            traces[places] = store.traces(own, sample_weight)
+        total, traces = sample_weight.sum(), self._traces(sample_weight)
         unscaled = replace(self, scales=np.ones(self.size))
         means = unscaled.quadratic_forms(sample_weight[:, None] / total)
         variances = traces / total - means
@@ -90,6 +87,18 @@ class Bank:
         """Which kernels may be given weight."""
         return self.scales > 0
 
+    @cached_property
+    def diagonals(self) -> Vector:
+        """The mean of each scaled kernel's diagonal."""
+        if len(self.means):
+            return self.means + self.variances
+        return self.scales * self._traces(np.full(len(self.all_rows), 1 / len(self.all_rows)))
+
+    @cached_property
+    def _covariate_diagonal(self) -> float:
+        Z = self.covariates
+        return 0.0 if Z is None else float(np.vdot(Z, Z)) / len(self.all_rows)
+
     @property
     def is_streamed(self) -> bool:
         """Whether a pass over all kernels costs far more than solving for a few hundred."""
@@ -103,7 +112,8 @@ class Bank:
         summands = [
             Summand(store, own, scaled[active[at]]) for store, own, at in self._split(active)
         ]
-        return Combined(summands, self.covariates, self.all_rows, self.resources)
+        magnitude = float(weights @ self.diagonals) + self._covariate_diagonal
+        return Combined(summands, self.covariates, self.all_rows, self.resources, magnitude)
 
     def quadratic_forms(self, a: Matrix, kernels: Indices | None = None) -> Vector:
         """aᵀK_m a, summed over the problems, for all kernels or the given ones."""
@@ -142,15 +152,21 @@ class Bank:
         out *= self.scales[kernels][:, None, None]
         return out
 
+    def _traces(self, sample_weight: Vector) -> Vector:
+        traces = np.empty(self.size)
+        for store, own, places in self._split(None):
+            traces[places] = store.traces(own, sample_weight)
+        return traces
+
     def _split(self, kernels: Indices | None) -> Iterator[tuple[Store, Indices, Indices]]:
         """Each store with its own numbers for some of the kernels, and their places among them."""
         if kernels is None:
             for store, members in self.parts:
                 yield store, np.arange(len(members)), members
             return
-        place_of = np.full(self.size, -1)
-        place_of[kernels] = np.arange(len(kernels))
+        place_of = np.zeros(self.size, dtype=np.intp)
+        place_of[kernels] = np.arange(1, len(kernels) + 1)
         for store, members in self.parts:
             places = place_of[members]
-            if len(own := (places >= 0).nonzero()[0]):
-                yield store, own, places[own]
+            if len(own := places.nonzero()[0]):
+                yield store, own, places[own] - 1

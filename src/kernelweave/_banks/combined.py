@@ -1,7 +1,6 @@
 """The combined kernel K(d), as an operator that forms no more of its matrix than is asked for."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from math import isqrt
 from typing import NamedTuple
 
@@ -41,7 +40,10 @@ class Combined:
         covariates: Matrix | None,
         all_rows: Indices,
         resources: Resources,
+        magnitude: float,
     ) -> None:
+        #: The mean of the diagonal, from which the size of rounding errors follows.
+        self.magnitude = magnitude
         self._summands, self._covariates, self._all_rows = summands, covariates, all_rows
         self.resources = resources
         #: The most rows that a block may have.
@@ -54,6 +56,7 @@ class Combined:
         self.dense_share = _RANK_OF_DENSE * n_dense / max(self._rank + _RANK_OF_DENSE * n_dense, 1)
         # The last block, since the next one that is asked for usually overlaps it.
         self._rows, self._block = all_rows[:0], np.empty((0, 0))
+        self._known: tuple[Matrix, Matrix] | None = None
         self._system: tuple[Indices, Vector, System] | None = None
         work = (self._rank + _RANK_OF_DENSE * n_dense) * len(all_rows) ** 2
         if work <= _SMALL_WORK or len(all_rows) <= _SMALL_ROWS:
@@ -74,14 +77,6 @@ class Combined:
         """Form the whole matrix, if it fits and no thin factor serves better."""
         if len(self._all_rows) <= self.most_rows and not self.is_thin:
             self.block(self._all_rows)
-
-    @cached_property
-    def magnitude(self) -> float:
-        """The mean of the diagonal, from which the size of rounding errors follows."""
-        if len(self._rows):
-            return float(self._block.trace()) / len(self._rows)
-        rows = self._all_rows[:: max(len(self._all_rows) // 32, 1)]
-        return float(self._form(rows).diagonal().mean())
 
     def block(self, rows: Indices) -> Matrix:
         """The square block on some rows, which are in increasing order."""
@@ -107,6 +102,14 @@ class Combined:
         if self.is_whole:
             return self._block @ a
         return self._product(a.reshape(len(a), -1), self._all_rows).reshape(a.shape)
+
+    def remember(self, a: Matrix, scores: Matrix) -> None:
+        """Note a solution's scores, since the next solve at these weights starts from it."""
+        self._known = a, scores
+
+    def scores_of(self, a: Matrix) -> Matrix:
+        """K(d) a, unless it is known."""
+        return self._known[1] if self._known and self._known[0] is a else self @ a
 
     def _product(self, a: Matrix, rows: Indices) -> Matrix:
         coefficients, out = Coefficients.of(a), np.zeros((a.shape[1], len(rows)))

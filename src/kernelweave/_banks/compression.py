@@ -109,6 +109,8 @@ def _bank_of(bank: Bank, features: Matrix) -> Bank:
         all_rows=np.arange(features.shape[1]),
         parts=(Part(FeatureStore(own, ranks), members),),
         scales=bank.informative.astype(float),
+        means=np.empty(0),
+        variances=np.empty(0),
         covariates=covariates if len(covariates) else None,
     )
 

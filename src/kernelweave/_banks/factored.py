@@ -17,6 +17,8 @@ from kernelweave.kernels._base import Kernel
 MOST_RANK = 256
 #: Factors are gathered in pieces of about this many values, which the cache can hold.
 _PIECE = 1 << 19
+#: After each of a factor's first rows, a bound on the rest may rule its kernel out.
+_TAILS = 8
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
 
@@ -73,15 +75,19 @@ class ColumnStore(FactorStore):
         # The operating system commits only the pages that are written to.
         room = int((np.minimum(sizes, MOST_RANK) * sizes)[columns].sum())
         buffer = np.empty(max(min(room, most_values - codes.size // 2), 0))
-        ranks, used = np.full(len(columns), -1), 0
+        ranks, tails, used = np.full(len(columns), -1), np.zeros((len(columns), _TAILS)), 0
         for part in slices(len(columns), (1 << 22) // len(table)):
             arguments = columns[part], metrics[part], formulas[part]
-            loops.factor_columns(values, starts, *arguments, MOST_RANK, buffer[used:], ranks[part])
+            loops.factor_columns(
+                values, starts, *arguments, MOST_RANK, buffer[used:], ranks[part], tails[part]
+            )
             used += int(np.maximum(ranks[part], 0) @ sizes[columns[part]])
         held = np.flatnonzero(ranks >= 0)
         lengths = ranks[held] * sizes[columns[held]]
         offsets = np.cumsum(lengths) - lengths
-        factors = loops.Factors(buffer[:used], offsets, ranks[held], columns[held], sizes, codes)
+        factors = loops.Factors(
+            buffer[:used], offsets, ranks[held], columns[held], sizes, codes, tails[held]
+        )
         return cls(factors), held
 
     @property
@@ -92,19 +98,20 @@ class ColumnStore(FactorStore):
         return loops.factor_traces(self._factors, kernels, sample_weight)
 
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
-        forms, nothing = np.zeros(len(kernels)), np.empty((len(a.values), 0))
-        loops.multiply_factors(self._factors, kernels, *a, forms, forms, _NO_ROWS, nothing)
-        return forms
+        return self.screened_forms(kernels, a, np.zeros(len(kernels)))
+
+    def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
+        nothing = np.empty((len(a.values), 0))
+        return loops.multiply_factors(self._factors, kernels, *a, levels, levels, _NO_ROWS, nothing)
 
     def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
-        out = np.zeros((len(kernels) * len(a.values), len(rows)))
-        forms, ones = np.zeros(len(kernels)), np.ones(len(kernels))
-        loops.multiply_factors(self._factors, kernels, *a, forms, ones, rows, out)
+        out, ones = np.zeros((len(kernels) * len(a.values), len(rows))), np.ones(len(kernels))
+        loops.multiply_factors(self._factors, kernels, *a, ones, ones, rows, out)
         return out.reshape(len(kernels), len(a.values), len(rows))
 
     def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
-        out, forms = np.zeros((len(a.values), len(rows))), np.zeros(len(kernels))
-        loops.multiply_factors(self._factors, kernels, *a, forms, weights, rows, out)
+        out = np.zeros((len(a.values), len(rows)))
+        loops.multiply_factors(self._factors, kernels, *a, weights, weights, rows, out)
         return out
 
     def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
@@ -215,4 +222,6 @@ def _distinct(table: Matrix) -> tuple[Vector, Indices, np.ndarray]:
     is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     codes = np.empty(table.shape, dtype=np.uint32)
     np.put_along_axis(codes, order, np.cumsum(is_new, axis=1, dtype=np.uint32) - 1, axis=1)
-    return ordered[is_new], is_new.sum(axis=1), codes
+    sizes, repeats = is_new.sum(axis=1), is_new.astype(np.intp)
+    repeats[:, -1] += -sizes % loops.PADDING
+    return np.repeat(ordered.ravel(), repeats.ravel()), repeats.sum(axis=1), codes

@@ -22,6 +22,8 @@ _ROUNDING = 1e-14
 #: A bound on the absolute error of an exponential kernel's entry in float32.
 ROUGH_ERROR = 1e-6
 _PACKED = 768
+#: A column's distinct values are repeated up to a multiple of this, to fill whole vectors.
+PADDING = 8
 
 
 class Tile(NamedTuple):
@@ -267,11 +269,13 @@ def factor_columns(
     most_rank: int,
     buffer: Vector,
     ranks: Indices,
+    tails: Matrix,
 ) -> int:
     """Pivoted Cholesky factors of one-column kernels, on each column's distinct values.
 
     The factors go one after another into ``buffer``, each as ``ranks[k]`` rows. A kernel that
-    needs more than ``most_rank`` gets -1. Returns how many were done when the buffer was full.
+    needs more than ``most_rank`` gets -1. ``tails[k, r]`` is the trace of what the rows up to r
+    leave out. Returns how many were done when the buffer was full.
     """
     used = 0
     for k in range(len(columns)):
@@ -279,13 +283,13 @@ def factor_columns(
         room = min(most_rank, len(x)) * len(x)
         if used + room > len(buffer):
             return k
-        ranks[k] = _factor_column(x, metrics[k], formulas[k], buffer[used : used + room])
+        ranks[k] = _factor_column(x, metrics[k], formulas[k], buffer[used : used + room], tails[k])
         used += max(ranks[k], 0) * len(x)
     return len(columns)
 
 
 @compiled
-def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector) -> int:
+def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector, tails: Vector) -> int:
     size = len(x)
     base, residual, inverse = np.empty(size), np.empty(size), np.empty(size)
     for j in range(size):
@@ -314,9 +318,14 @@ def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector) -> int
         for earlier in range(rank):
             _add(-rows[earlier * size + pivot], rows[earlier * size : (earlier + 1) * size], row)
         scale = 1.0 / np.sqrt(residual[pivot])
+        least, tail = 1e-60 * row[pivot], 0.0
         for j in range(size):
-            row[j] = row[j] * scale if abs(row[j]) > 1e-60 * row[pivot] else 0.0
-            residual[j] -= row[j] * row[j]
+            value = row[j] * scale if abs(row[j]) > least else 0.0
+            row[j] = value
+            residual[j] -= value * value
+            tail += abs(residual[j]) + _ROUNDING * value * value
+        if rank < len(tails):
+            tails[rank] = tail
         residual[pivot] = 0.0
         rank += 1
 
@@ -330,6 +339,7 @@ class Factors(NamedTuple):
     columns: Indices
     sizes: Indices
     codes: np.ndarray
+    tails: Matrix
 
 
 @compiled
@@ -338,18 +348,20 @@ def multiply_factors(
     kernels: Indices,
     support: Indices,
     a: Matrix,
-    forms: Vector,
+    levels: Vector,
     weights: Vector,
     rows: Indices,
     out: Matrix,
-) -> None:
+) -> Vector:
     """Multiply kernels by each row of ``a``, which holds the coefficients of ``support``.
 
-    Each aᵀK_k a is added to ``forms[k]``. Given ``rows``, weights[k]·K_k a is also added to
-    ``out``, which has a row for each problem, or one for each kernel and problem.
+    Returns each Σ aᵀK_k a, or for one problem any bound on it below ``levels[k]``. Given ``rows``,
+    weights[k]·K_k a is added to ``out``, which has a row for each problem, or one for each kernel
+    and problem.
     """
-    sums, image = np.empty(factors.codes.shape[1]), np.empty(factors.codes.shape[1])
-    is_summed = len(out) == len(a)
+    room = factors.codes.shape[1] + PADDING
+    sums, image, forms = np.empty(room), np.empty(room), np.zeros(len(kernels))
+    is_summed, length = len(out) == len(a), 0.0
     for p in range(len(a)):
         for k in range(len(kernels)):
             m = kernels[k]
@@ -362,20 +374,29 @@ def multiply_factors(
                     sums[j] = 0.0
                 for j in range(len(support)):
                     sums[codes[np.uintp(support[j])]] += a[p, j]
+                length = _dot(sums[:size], sums)
             if len(rows) and (is_first or not is_summed):
                 for j in range(size):
                     image[j] = 0.0
+            form = 0.0
             for r in range(factors.ranks[m]):
                 start = factors.offsets[m] + r * size
                 row = factors.rows[start : start + size]
                 projection = _dot(row, sums)
-                forms[k] += projection * projection
+                form += projection * projection
                 if len(rows):
                     _add(weights[k] * projection, row, image)
+                elif len(a) == 1 and r < factors.tails.shape[1]:
+                    bound = form + factors.tails[m, r] * length
+                    if bound < levels[k]:
+                        form = bound
+                        break
+            forms[k] += form
             if is_last or not is_summed:
                 target = out[p if is_summed else k * len(a) + p]
                 for j in range(len(rows)):
                     target[j] += image[codes[np.uintp(rows[j])]]
+    return forms
 
 
 @compiled
@@ -401,7 +422,7 @@ def gather_factors(
 @compiled
 def factor_traces(factors: Factors, kernels: Indices, sample_weight: Vector) -> Vector:
     """Σ w_i K_k[i, i] for some kernels."""
-    traces, masses = np.zeros(len(kernels)), np.empty(len(sample_weight))
+    traces, masses = np.zeros(len(kernels)), np.empty(len(sample_weight) + PADDING)
     for k in range(len(kernels)):
         m = kernels[k]
         column, start = factors.columns[m], factors.offsets[m]

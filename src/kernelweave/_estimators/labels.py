@@ -54,6 +54,9 @@ class Labels:
             # pandas takes far longer to convert strings than to look them up.
             known = {value: code for code, value in enumerate(self.values.tolist())}
             return np.reshape([known.get(label, -1) for label in y.ravel().tolist()], y.shape)
+        if y.dtype == self.values.dtype != object:
+            places = self.values[:-1].searchsorted(y)
+            return np.where(self.values[places] == y, places, -1)
         return pd.Index(self.values).get_indexer(y.ravel()).reshape(y.shape)
 
     def signs(self, y: np.ndarray) -> tuple[Matrix, Matrix]:

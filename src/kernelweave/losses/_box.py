@@ -80,7 +80,7 @@ class BoxProblem(Problem):
             return self._solve_by_proximal_steps(kernel, start, effort)
         if start.shape[1] > 1:
             kernel.expect_reuse()
-        a, scores = start.T.copy(), (kernel @ start).T.copy()
+        a, scores = start.T.copy(), kernel.scores_of(start).T.copy()
         # The loss multiplies each violation by up to that row's cost.
         precision = min(_ROUGH, effort.slack / self._slack_per_violation)
         for p, unit in enumerate(self._units):

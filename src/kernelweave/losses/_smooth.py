@@ -99,7 +99,7 @@ class SmoothProblem(Problem):
         self, kernel: Combined, start: Matrix, effort: Effort, smoothing: Smoothing | None = None
     ) -> Solution:
         kernel.expect_reuse()
-        a, scores = start.T.copy(), (kernel @ start).T.copy()
+        a, scores = start.T.copy(), kernel.scores_of(start).T.copy()
         for p in range(len(a)):
             # A step that gains this much leaves an error of about its square.
             tol = min(1e-4 * self.costs[:, p].sum(), effort.slack / len(a))

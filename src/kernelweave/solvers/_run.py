@@ -113,7 +113,9 @@ class Run:
         """Solve the inner problem at new weights, or again at those of a point."""
         weights, kernel = at[:2] if isinstance(at, Point) else (at, self.bank.combine(at))
         self.n_inner_solves += 1
-        return Point(weights, kernel, self.problem.solve(kernel, start, self.effort, smoothing))
+        solution = self.problem.solve(kernel, start, self.effort, smoothing)
+        kernel.remember(solution.coefficients, solution.scores)
+        return Point(weights, kernel, solution)
 
     def by_way_of(self, solve: Callable[["Run", Start], Outcome], start: Start) -> Outcome:
         """Call a solver, on a smaller equivalent problem if there is one.
@@ -222,9 +224,7 @@ class Run:
 
     def _doubt(self, weights: Vector, a: Matrix, upper: float) -> float:
         """The rounding error of aᵀK(d)a, where it is so large that bounds could meet by chance."""
-        bank = self.bank
-        diagonal = weights @ (bank.means + bank.variances) if len(bank.means) else 0.0
-        error = float(1e-16 * diagonal * np.vdot(a, a))
+        error = float(1e-16 * (weights @ self.bank.diagonals) * np.vdot(a, a))
         return error if error > 1e-6 * abs(upper) else 0.0
 
     def _is_met(self, weights: Vector, bounds: Bounds) -> bool:
