@@ -16,7 +16,7 @@ _HEIGHT, _WIDTH = 256, 1024
 #: From this many problems, forming a tile for BLAS beats multiplying row by row.
 _MANY_PROBLEMS = 6
 #: With fewer kernels or entries, a second pass over their bases costs more than it saves.
-_WORTH_SCREENING, _LEAST_SCREENED = 6, 200_000
+_WORTH_SCREENING, _LEAST_SCREENED = 6, 1_000_000
 _WHOLE_ROWS, _ONE, _NOTHING = 1 << 40, np.ones(1), np.empty((0, 0))
 
 

@@ -19,6 +19,7 @@ MOST_RANK = 256
 _PIECE = 1 << 19
 #: After each of a factor's first rows, a bound on the rest may rule its kernel out.
 _TAILS = 8
+_SMALL_BUFFER = 1 << 21
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
 
@@ -72,16 +73,21 @@ class ColumnStore(FactorStore):
         """Factor as many kernels as have a low rank and fit. Also returns which those are."""
         values, sizes, codes = _distinct(table)
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        # The operating system commits only the pages that are written to.
         room = int((np.minimum(sizes, MOST_RANK) * sizes)[columns].sum())
-        buffer = np.empty(max(min(room, most_values - codes.size // 2), 0))
-        ranks, tails, used = np.full(len(columns), -1), np.zeros((len(columns), _TAILS)), 0
-        for part in slices(len(columns), (1 << 22) // len(table)):
-            arguments = columns[part], metrics[part], formulas[part]
-            loops.factor_columns(
-                values, starts, *arguments, MOST_RANK, buffer[used:], ranks[part], tails[part]
-            )
-            used += int(np.maximum(ranks[part], 0) @ sizes[columns[part]])
+        room = max(min(room, most_values - codes.size // 2), 0)
+        # The allocator can reuse a small buffer, and commits a large one only as it is written.
+        buffer, used, done = np.empty(min(room, _SMALL_BUFFER)), 0, 0
+        ranks, tails = np.full(len(columns), -1), np.zeros((len(columns), _TAILS))
+        while done < len(columns):
+            part = slice(done, done + max((1 << 22) // len(table), 1))
+            arguments = columns[part], metrics[part], formulas[part], MOST_RANK, buffer[used:]
+            count = loops.factor_columns(values, starts, *arguments, ranks[part], tails[part])
+            used, done = used + int(np.maximum(ranks[part], 0) @ sizes[columns[part]]), done + count
+            if count < len(columns[part]):
+                if len(buffer) == room:
+                    break
+                buffer, written = np.empty(room), buffer[:used]
+                buffer[:used] = written
         held = np.flatnonzero(ranks >= 0)
         lengths = ranks[held] * sizes[columns[held]]
         offsets = np.cumsum(lengths) - lengths

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelweave._numerics.compiling import compiled, compiled_in_order
+from kernelweave._numerics.compiling import compiled, compiled_in_order, compiled_loop
 from kernelweave._typing import Indices, Matrix, Vector
 
 METRICS = {"inner": 0, "squared": 1, "manhattan": 2}
@@ -87,7 +87,7 @@ def _rough_exponential(gain: float, base: np.ndarray, out: np.ndarray) -> None:
         out[j] = (single(1) + r * low) * np.int32(power).view(np.float32)
 
 
-@compiled
+@compiled_loop
 def _dot(x: Vector, y: Vector) -> float:
     total = 0.0
     for j in range(len(x)):
@@ -95,13 +95,13 @@ def _dot(x: Vector, y: Vector) -> float:
     return total
 
 
-@compiled
+@compiled_loop
 def _add(amount: float, x: Vector, out: Vector) -> None:
     for j in range(len(x)):
         out[j] += amount * x[j]
 
 
-@compiled
+@compiled_loop
 def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
     """Fill ``out`` with the first entries of one row of a base."""
     count = len(out)
@@ -132,13 +132,13 @@ def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
                 out[j] += abs(x - z[j])
 
 
-@compiled
+@compiled_loop
 def _row_length(tile: Tile, i: int, diagonal: int) -> int:
     """How much of row i reaches the column i + diagonal, rounded up to whole vectors."""
     return max(min(len(tile.columns), (i + diagonal + 8) // 8 * 8), 0)
 
 
-@compiled
+@compiled_loop
 def _end_of_run(bases: Indices, first: int) -> int:
     """The first kernel after ``first`` that has another base."""
     last = first + 1
@@ -277,21 +277,25 @@ def factor_columns(
     needs more than ``most_rank`` gets -1. ``tails[k, r]`` is the trace of what the rows up to r
     leave out. Returns how many were done when the buffer was full.
     """
-    used = 0
+    used, scratch = 0, np.empty((3, len(values)))
     for k in range(len(columns)):
         x = values[value_starts[columns[k]] : value_starts[columns[k] + 1]]
         room = min(most_rank, len(x)) * len(x)
         if used + room > len(buffer):
             return k
-        ranks[k] = _factor_column(x, metrics[k], formulas[k], buffer[used : used + room], tails[k])
+        ranks[k] = _factor_column(
+            x, metrics[k], formulas[k], buffer[used : used + room], tails[k], scratch
+        )
         used += max(ranks[k], 0) * len(x)
     return len(columns)
 
 
-@compiled
-def _factor_column(x: Vector, metric: int, formula: Vector, rows: Vector, tails: Vector) -> int:
+@compiled_loop
+def _factor_column(
+    x: Vector, metric: int, formula: Vector, rows: Vector, tails: Vector, scratch: Matrix
+) -> int:
     size = len(x)
-    base, residual, inverse = np.empty(size), np.empty(size), np.empty(size)
+    base, residual, inverse = scratch[0, :size], scratch[1, :size], scratch[2, :size]
     for j in range(size):
         base[j] = x[j] * x[j] if metric == _INNER else 0.0
     _profile(formula, base, residual)
@@ -361,6 +365,24 @@ def multiply_factors(
     """
     room = factors.codes.shape[1] + PADDING
     sums, image, forms = np.empty(room), np.empty(room), np.zeros(len(kernels))
+    _multiply(factors, kernels, support, a, levels, weights, rows, out, sums, image, forms)
+    return forms
+
+
+@compiled_loop
+def _multiply(
+    factors: Factors,
+    kernels: Indices,
+    support: Indices,
+    a: Matrix,
+    levels: Vector,
+    weights: Vector,
+    rows: Indices,
+    out: Matrix,
+    sums: Vector,
+    image: Vector,
+    forms: Vector,
+) -> None:
     is_summed, length = len(out) == len(a), 0.0
     for p in range(len(a)):
         for k in range(len(kernels)):
@@ -396,7 +418,6 @@ def multiply_factors(
                 target = out[p if is_summed else k * len(a) + p]
                 for j in range(len(rows)):
                     target[j] += image[codes[np.uintp(rows[j])]]
-    return forms
 
 
 @compiled

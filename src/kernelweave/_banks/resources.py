@@ -60,5 +60,7 @@ class Resources:
 
 def slices(count: int, step: int) -> list[slice]:
     """Consecutive slices of at most ``step`` items, which cover ``count``."""
+    if 0 < count <= step:
+        return [slice(0, count)]
     step = max(step, 1)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]

@@ -153,7 +153,7 @@ class Labels:
 
 def flat_unless_multilabel(y: np.ndarray) -> np.ndarray:
     """Labels with one axis, or with several columns."""
-    return y if y.ndim == 2 and y.shape[1] > 1 else column_or_1d(y, warn=True)
+    return y if y.shape[1:] != (1,) else column_or_1d(y, warn=True)
 
 
 def _distinct(y: np.ndarray) -> np.ndarray:

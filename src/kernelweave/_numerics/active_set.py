@@ -10,7 +10,7 @@ of a singular H slows it down but never makes the objective worse.
 import numpy as np
 
 from kernelweave._numerics.cholesky import cholesky
-from kernelweave._numerics.compiling import compiled
+from kernelweave._numerics.compiling import compiled, compiled_loop
 from kernelweave._typing import Indices, Matrix, Vector
 
 
@@ -68,7 +68,7 @@ def _iterate(
         size += 1
 
 
-@compiled
+@compiled_loop
 def _newton_direction(
     factor: Matrix,
     slope: Vector,
@@ -98,7 +98,7 @@ def _newton_direction(
         step[i] -= total / size
 
 
-@compiled
+@compiled_loop
 def _move(
     H: Matrix,
     slope: Vector,
@@ -141,7 +141,7 @@ def _move(
     return blocked
 
 
-@compiled
+@compiled_loop
 def _forward(factor: Matrix, size: int, right: Vector) -> None:
     """Solve Rᵀy = right in place."""
     for i in range(size):
@@ -151,7 +151,7 @@ def _forward(factor: Matrix, size: int, right: Vector) -> None:
             rest[j] -= value * row[j]
 
 
-@compiled
+@compiled_loop
 def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, column: Vector) -> None:
     for i in range(size):
         column[i] = H[new, free[i]]
@@ -164,7 +164,7 @@ def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, colum
     free[size] = new
 
 
-@compiled
+@compiled_loop
 def _remove(factor: Matrix, free: Indices, size: int, gone: int) -> None:
     """Drop a column, and restore the triangle by Givens rotations."""
     for i in range(size):

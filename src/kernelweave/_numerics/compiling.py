@@ -21,9 +21,17 @@ def compiled_in_order(function: F) -> F:
     return _compile(function, {"contract"})
 
 
-def _compile(function: F, fastmath: set[str]) -> F:
+def compiled_loop(function: F) -> F:
+    """The same as `compiled`, for a function that makes no array, and so counts no references.
+
+    Otherwise every slice and field costs an atomic operation, which short loops cannot hide.
+    """
+    return _compile(function, {"contract", "reassoc"}, _nrt=False)
+
+
+def _compile(function: F, fastmath: set[str], **more: Any) -> F:
     options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = njit(fastmath=fastmath, **options)(function)
+    dispatcher: Any = njit(fastmath=fastmath, **options, **more)(function)
     # With no folder to write to, each process compiles for itself.
     with suppress(RuntimeError):
         dispatcher.enable_caching()

@@ -23,8 +23,6 @@ from kernelweave.solvers._solver import Solver
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
 #: The first smoothing. A warm start is near its kinks already, and needs less.
 _COLD_LEVEL, _WARM_LEVEL = 0.5, 0.05
-#: How fast the smoothing shrinks. Solving in the span of thin factors depends on it more.
-_SHRINKAGE = {False: 0.05, True: 0.3}
 #: How many violators each pass over a streamed bank brings in.
 _STREAMED_BATCH = 500
 
@@ -78,7 +76,7 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
         forms = bounds.forms[working]
         if _inner_problem_lags(run, bounds):
             a = point.solution.coefficients
-            smoothing = smoothing and smoothing.recentred(a, _SHRINKAGE[point.kernel.is_thin])
+            smoothing = smoothing and smoothing.recentred(a, _shrinkage(point, bounds))
             point = run.solve(point, a, smoothing)
             forms = np.maximum(run.bank.quadratic_forms(point.solution.coefficients, working), 0.0)
             weight_gap = (penalty.support(forms) - forms @ point.weights[working]) / 2
@@ -97,6 +95,11 @@ def _inner_problem_lags(run: Run, bounds: Bounds) -> bool:
     run.effort = run.effort.within(run.effort.slack / care)
     inner_gap = bounds.upper - bounds.lower - bounds.weight_gap
     return (5 if care == 1 else 1) * inner_gap > bounds.weight_gap
+
+
+def _shrinkage(point: Point, bounds: Bounds) -> float:
+    """The smoothing may go faster as the free set settles, except in the span, which needs it."""
+    return 0.3 if point.kernel.is_thin else min(max(bounds.gap, 1e-3), 0.05)
 
 
 def _descend(
