@@ -15,12 +15,14 @@ import kernelweave as kw
 from benchmarks import data
 from benchmarks.timing import Figure, timed
 from kernelweave import kernels as k
+from kernelweave.solvers import Newton
 
 KERNELS = [
     k.per_column(k.Gaussian()),
     *(k.Gaussian(stretch=stretch) for stretch in np.geomspace(0.5, 4, 14)),
 ]
 ROWS, MEMORY, SPLITS = 4140, "128MB", 10
+STOPS = {"gap 0.01": Newton(), "weights change by under 0.001": Newton("weights", 0.001)}
 
 
 def fits(count, solver="newton"):
@@ -41,12 +43,7 @@ def fits(count, solver="newton"):
 
 
 def measure():
-    means = pd.DataFrame(fits(SPLITS)).mean()
-    yield Figure(
-        f"Spambase on the fly: {ROWS:,} rows, 71 kernels, gap 0.01, max_memory={MEMORY}",
-        means.seconds,
-        means.svc_seconds,
-        "one SVC fit",
-        target=10,
-        note=f"accuracy {means.accuracy:.2f}%, against the paper's 93.49%",
-    )
+    for stop, solver in STOPS.items():
+        means = pd.DataFrame(fits(SPLITS, solver)).mean()
+        case = f'`max_memory="{MEMORY}"`, {stop}'
+        yield Figure(case, means.seconds, means.svc_seconds, "one `SVC` fit", target=10)

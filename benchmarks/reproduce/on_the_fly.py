@@ -4,13 +4,10 @@ import pandas as pd
 
 from benchmarks import on_the_fly
 from benchmarks.reproduce import mean_and_spread
-from kernelweave.solvers import Newton
-
-STOPS = {"gap 0.01": Newton(), "weights change by under 0.001": Newton("weights", 0.001)}
 
 
 def row(stop, repeats):
-    fits = pd.DataFrame(on_the_fly.fits(repeats, STOPS[stop]))
+    fits = pd.DataFrame(on_the_fly.fits(repeats, on_the_fly.STOPS[stop]))
     return {
         "stop": stop,
         "accuracy %": mean_and_spread(fits.accuracy, 2),
@@ -18,10 +15,9 @@ def row(stop, repeats):
         "SVC's": mean_and_spread(fits.svc_accuracy, 2),
         "kernels kept": f"{fits.kernels.mean():.1f}",
         "largest gap": f"{fits.gap.max():.0e}",
-        "time in SVC fits": f"{fits.seconds.sum() / fits.svc_seconds.sum():.1f}",
     }
 
 
 def run(runner):
     repeats = runner.repeats(on_the_fly.SPLITS)
-    runner.table("on_the_fly", pd.DataFrame(row(stop, repeats) for stop in STOPS))
+    runner.table("on_the_fly", pd.DataFrame(row(stop, repeats) for stop in on_the_fly.STOPS))

@@ -49,6 +49,8 @@ def test_an_unused_column_of_repeated_subjects_is_warned_of(run, cohort, name):
     result = run(f"{QUICK} --folds 2 --json")
     assert f"--groups {name!r}" in result.stderr
     assert "looks like a subject ID" in json.loads(result.stdout)["notes"][0]
+    tuned = run(QUICK.replace("evaluate", "fit").replace("--C 1", "") + " -o model.kw")
+    assert f"--groups {name!r}" in tuned.stderr
 
 
 def test_ages_and_sites_are_not_taken_for_subjects(run, cohort):

@@ -22,11 +22,16 @@ def fit(output: Path, **options: Any) -> None:
     kernelweave fit mrna.csv mirna.csv --labels clinic.csv --target subtype -o model.kw
     """
     import kernelweave as kw
+    from kernelweave._cli.design import suspicions
     from kernelweave._cli.display import notice, show_model
     from kernelweave._cli.job import prepare
 
     require_apart(output, *options["files"], options["labels"])
-    model = prepare(options).fit()
+    job = prepare(options)
+    # Only tuning splits the rows.
+    if hasattr(job.estimator, "cv"):
+        notice(*(f"Warning: {suspicion}" for suspicion in suspicions(job.data)))
+    model = job.fit()
     kw.save(model, output)
     show_model(model)
     notice(f"Saved the model as {output}.")

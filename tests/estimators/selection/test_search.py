@@ -347,3 +347,9 @@ def test_a_warm_search_restarts_its_final_fit_at_the_optimum():
     model = kw.MKLClassifierCV(Cs=1, ps=1, cv=2, warm_start=True)
     assert model.fit(X, y).n_iter_ > 1
     assert model.fit(X, y).n_iter_ == 1
+
+
+def test_the_default_grid_warns_that_it_does_not_suit_unit_traces():
+    X, y = kw.datasets.make_noisy_views(40, random_state=0)
+    with pytest.warns(UserWarning, match="n times smaller. Pass Cs"):
+        kw.MKLClassifierCV(normalize="trace", ps=1, cv=2).fit(X, y)

@@ -1,5 +1,6 @@
 """The search that the three CV estimators share."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from copy import copy
@@ -56,6 +57,12 @@ class Search(SupervisedMKL):
         self
         """
         self._check_parameters()
+        if self.normalize == "trace" and self._grid().is_default:
+            warnings.warn(
+                f"The default {self._strength}s suit kernels of unit variance, and "
+                f"normalize='trace' makes them about n times smaller. Pass {self._strength}s.",
+                stacklevel=2,
+            )
         with self._all_or_nothing():
             # An earlier fit may have set attributes that this one will not.
             self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
