@@ -18,6 +18,7 @@ from benchmarks.timing import warm_up
 SECTIONS = {
     "peers": "Other solvers",
     "prototype": "Small problems",
+    "spambase": "Spambase",
     "scale": "Large problems",
     "growth": "Growth",
     "on_the_fly": "Kernels on the fly",

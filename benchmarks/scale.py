@@ -1,12 +1,10 @@
 """Many rows and many kernels, with default settings but for those named.
 
-Spambase has SimpleMKL's kernels at unit trace. The regression, the million rows and the embeddings
-are generated. Memory is the growth of a fresh process at its peak, and the two threads are timed
-by the wall clock. The float32 reference is NumPy's, with one matrix product for each kernel.
+The regression, the million rows and the embeddings are generated. Memory is the growth of a fresh
+process at its peak. The float32 reference is NumPy's, with one matrix product for each kernel.
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -20,24 +18,6 @@ from benchmarks import data
 from benchmarks.memory import fit_apart
 from benchmarks.timing import Figure, timed
 from kernelweave import kernels as k
-
-
-def spambase():
-    X, y = data.standardised_sample("spambase")
-    model = kw.MKLClassifier("simplemkl", C=len(y), normalize="trace")
-    case = "Spambase, 3,220 rows, 754 kernels, C = 3220, gap 1e-4"
-    svc = timed(lambda: SVC().fit(X, y), 3)[0]
-    seconds, growth, free = fit_apart(model, X, y)
-    yield Figure(case, seconds, svc, "one `SVC` fit", 15, f"grew by {growth / 1e6:.0f} MB")
-    one, two = (
-        timed(lambda n=n: model.set_params(n_jobs=n).fit(X, y), 2, time.perf_counter)[0]
-        for n in (1, 2)
-    )
-    yield Figure("The same on two threads", two, one, "one thread", 1 / 1.5)
-    bounded, growth, result = fit_apart(model.set_params(n_jobs=None, max_memory="300MB"), X, y)
-    apart = abs(result.objective / free.objective - 1)
-    note = f"grew by {growth / 1e6:.0f} MB (target 400); objectives {apart:.0e} apart"
-    yield Figure('The same with `max_memory="300MB"`', bounded, seconds, "no bound", 3, note)
 
 
 def regression():
@@ -149,7 +129,7 @@ def embeddings(n=50_000, width=768, n_classes=100):
     yield Figure(case, ours, theirs, "`LogisticRegression`", 1, note)
 
 
-CASES = (spambase, regression, adult, many_kernels, many_rows, magic, embeddings)
+CASES = (regression, adult, many_kernels, many_rows, magic, embeddings)
 
 
 def measure():

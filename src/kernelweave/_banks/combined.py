@@ -1,13 +1,14 @@
 """The combined kernel K(d), as an operator that forms no more of its matrix than is asked for."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from kernelweave._banks.loops import gather_square, mirror
-from kernelweave._banks.resources import Resources
+from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.store import Coefficients, Store
 from kernelweave._banks.systems import CholeskySystem, IterativeSystem, SpanSystem, System
 from kernelweave._typing import Indices, Matrix, Vector
@@ -21,6 +22,7 @@ _SMALL_WORK, _SMALL_ROWS = 25_000_000, 160
 _LEAST_ROWS_FOR_SPAN = 4000
 #: The same for one linear system, where a Cholesky factor of the block is the more accurate.
 _LEAST_ROWS_FOR_WOODBURY = 500
+_STRIP = 256
 
 
 class Summand(NamedTuple):
@@ -136,9 +138,12 @@ class Combined:
             and len(rows) > _LEAST_ROWS_FOR_WOODBURY
             and shift.min() > 0
         ):
-            return SpanSystem(lambda part: self._factor(rows[part]), self._rank, shift)
+            with self.resources.blas_for(len(rows) * self._rank**2):
+                return SpanSystem(lambda part: self._factor(rows[part]), self._rank, shift)
         if len(rows) <= self.most_rows:
-            return CholeskySystem(self.block(rows), shift)
+            block = self.block(rows)
+            with self.resources.blas_for(len(rows) ** 3 // 3):
+                return CholeskySystem(block, shift)
 
         def multiply(x: Matrix) -> Matrix:
             full = np.zeros((len(self._all_rows), x.shape[1]))
@@ -164,8 +169,23 @@ class Combined:
             block = np.zeros((len(rows), len(across)))
         else:
             block = self._covariates[:, rows].T @ self._covariates[:, across]
-        for store, kernels, weights in self._summands:
-            store.add_block(kernels, weights, rows, columns, block)
+
+        def add_strip(summand: Summand, r: slice) -> None:
+            own = across[: r.stop] if columns is None else across
+            strip = np.zeros((len(rows[r]), len(own)))
+            summand.store.add_block(summand.kernels, summand.weights, rows[r], own, strip)
+            block[r, : len(own)] += strip
+
+        for summand in self._summands:
+            # A dense store shares its tiles out among the threads by itself.
+            if (
+                summand.store.ranks is not None
+                and self.resources.threads > 1
+                and len(rows) > _STRIP
+            ):
+                self.resources.map(partial(add_strip, summand), slices(len(rows), _STRIP)[::-1])
+            else:
+                summand.store.add_block(summand.kernels, summand.weights, rows, columns, block)
         if columns is None:
             mirror(block)
         return block

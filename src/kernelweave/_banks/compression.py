@@ -12,7 +12,7 @@ from scipy.linalg import blas, lapack, solve_triangular
 from kernelweave._banks.bank import Bank
 from kernelweave._banks.factored import FeatureStore
 from kernelweave._banks.planning import Part
-from kernelweave._banks.resources import slices
+from kernelweave._banks.resources import blas_threads, slices
 from kernelweave._typing import Indices, Matrix, Vector
 
 _LEAST_ROWS, _ROWS_AT_ONCE = 2000, 2048
@@ -46,7 +46,8 @@ class Compression:
         last = bank.memory.get(cls)
         if last is None or not np.allclose(last.shares, shares, rtol=1e-14, atol=0):
             # The copy has no memory, so no cycle keeps the factors alive after the fit.
-            bank.memory[cls] = last = cls._compute(replace(bank), shares)
+            with blas_threads(bank.resources.threads):
+                bank.memory[cls] = last = cls._compute(replace(bank), shares)
         return last
 
     @classmethod

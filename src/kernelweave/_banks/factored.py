@@ -41,12 +41,11 @@ class FactorStore(Store):
         for part in self._pieces(kernels, len(rows if columns is None else columns)):
             if not len(Z := self.factor(kernels[part], weights[part], rows)):
                 continue
-            # The transposes are in Fortran order, so BLAS adds in place.
             if columns is None:
+                # The transposes are in Fortran order, so BLAS adds in place.
                 blas.dsyrk(1.0, Z.T, beta=1.0, c=out.T, overwrite_c=True)
             else:
-                across = self.factor(kernels[part], weights[part], columns)
-                blas.dgemm(1.0, across.T, Z.T, beta=1.0, c=out.T, trans_b=True, overwrite_c=True)
+                out += Z.T @ self.factor(kernels[part], weights[part], columns)
 
     def _pieces(self, kernels: Indices, n_rows: int) -> Iterator[slice]:
         pieces = self.ranks[kernels].cumsum() // max(_PIECE // n_rows, 1)

@@ -14,7 +14,7 @@ from scipy import sparse
 from kernelweave._banks import loops
 from kernelweave._banks.dense import DenseStore
 from kernelweave._banks.factored import MOST_RANK, ColumnStore, FeatureStore
-from kernelweave._banks.resources import Resources
+from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.sources import Base, Called, Fused, Shared, Stored, dense_numbers
 from kernelweave._banks.store import Store
 from kernelweave._data.samples import Samples
@@ -184,7 +184,8 @@ class Planner:
         metric, A, B = product_form(base.metric, numbers, numbers)
         if metric != "inner" or sparse.issparse(A):
             return False
-        np.matmul(A, np.ascontiguousarray(B.T), out=out)
+        B = np.ascontiguousarray(B.T)
+        self._resources.map(lambda r: np.matmul(A[r], B, out=out[r]), slices(len(A), 512))
         if base.metric == "squared":
             np.fill_diagonal(out, 0.0)
         return True

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import psutil
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -15,6 +18,7 @@ _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 #: The share of the budget that stored kernels may take. The solver gets what they leave.
 _STORED_SHARE = 0.55
+_LONG_JOB = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,31 @@ class Resources:
         """The most float64 values in one temporary matrix, of which four may be alive."""
         return (self.memory // 8 - self.taken) // 4
 
+    def blas_for(self, operations: int) -> AbstractContextManager[object]:
+        """Give BLAS the threads for one job, if it is long enough to be worth waking them."""
+        is_worth_it = self.threads > 1 and operations > _LONG_JOB
+        return blas_threads(self.threads) if is_worth_it else nullcontext()
+
     def map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         """Run tasks that release the GIL, in threads if there are several of both."""
         if self.threads == 1 or len(tasks) < 2:
             return list(map(function, tasks))
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(function, tasks))
+
+
+def blas_threads(count: int = 1) -> AbstractContextManager[object]:
+    """Hold BLAS to some threads.
+
+    A fit gives it one, except for a large factorisation. More would slow its many small calls
+    down, and then wait busily on the cores that `Resources.map` needs.
+    """
+    return _controller().limit(limits=count, user_api="blas")
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def slices(count: int, step: int) -> list[slice]:

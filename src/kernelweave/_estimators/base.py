@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from kernelweave._banks.resources import Resources
+from kernelweave._banks.resources import Resources, blas_threads
 from kernelweave._data.samples import GramRows, Samples
 from kernelweave._estimators import inputs
 from kernelweave._estimators.absence import warn_of_absent_views
@@ -23,7 +23,7 @@ from kernelweave._estimators.predictor import Predictor
 from kernelweave._estimators.preparation import Prepared, Recipe, encoded, is_precomputed
 from kernelweave._estimators.progress import iteration_display, warn_if_short
 from kernelweave._estimators.screening import warn_of_duplicates
-from kernelweave._estimators.threads import limited, resources_for
+from kernelweave._estimators.threads import resources_for
 from kernelweave._estimators.weighting import Weighting
 from kernelweave._typing import Matrix, Vector
 from kernelweave.kernels import _presets
@@ -91,7 +91,8 @@ class BaseMKL(BaseEstimator, ABC):
             right = Samples(left.layout, (GramRows(None, np.arange(size)),) * len(left.views), size)
         else:
             raise ValueError("With precomputed kernels, X already holds each pair. Leave Z out.")
-        with limited(resources := self._resources()):
+        resources = self._resources()
+        with blas_threads():
             blocks = self._predictor.combined_kernel(left, right, resources)
         return blocks[0] if self.weights_.ndim == 1 else np.moveaxis(blocks, 0, -1)
 
@@ -109,7 +110,8 @@ class BaseMKL(BaseEstimator, ABC):
         ndarray of shape (n, M), or (n, M, n_problems) where there are several problems
         """
         samples = self._samples(X)
-        with limited(resources := self._resources()):
+        resources = self._resources()
+        with blas_threads():
             parts = self._predictor.contributions(samples, resources, len(self.kernel_names_))
         return parts[:, :, 0] if parts.shape[2] == 1 else parts
 
@@ -179,7 +181,7 @@ class BaseMKL(BaseEstimator, ABC):
         with self._all_or_nothing(), iteration_display(self.verbose, self.tol) as report:
             sample_weight = self._sample_weight(X, y, sample_weight)
             targets = self._targets(y, sample_weight)
-            with limited(resources):
+            with blas_threads():
                 prepared = self._recipe().prepare(X, sample_weight, resources)
                 inputs.check_features(self, X, prepared.bank.samples.layout, reset=True)
                 if self._weighting().is_joint:
@@ -246,7 +248,8 @@ class BaseMKL(BaseEstimator, ABC):
     def _scores(self, X: Any) -> Matrix:
         """Each problem's score, of shape (n, n_problems)."""
         samples = self._samples(X)
-        with limited(resources := self._resources()):
+        resources = self._resources()
+        with blas_threads():
             return self._predictor.scores(samples, resources)
 
     def _samples(self, X: Any) -> Samples:

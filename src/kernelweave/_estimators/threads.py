@@ -1,11 +1,6 @@
-"""Keeping a fit to the threads that ``n_jobs`` allows."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+"""Reading an estimator's ``max_memory`` and ``n_jobs``."""
 
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 from kernelweave._banks.resources import Resources
 from kernelweave._estimators.parameters import require_number
@@ -20,15 +15,3 @@ def resources_for(max_memory: float | str | None, n_jobs: int | None) -> Resourc
         raise ValueError("n_jobs cannot be 0. Use None for one thread, or -1 for all.")
     threads = n_jobs or 1
     return Resources.of(max_memory, threads if threads > 0 else max(cpu_count() + 1 + threads, 1))
-
-
-@contextmanager
-def limited(resources: Resources) -> Iterator[None]:
-    """Hold BLAS to the same number of threads, since more slow its many small calls down."""
-    with _controller().limit(limits=resources.threads, user_api="blas"):
-        yield
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()

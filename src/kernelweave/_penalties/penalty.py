@@ -8,7 +8,7 @@ import numpy as np
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 
 #: A sparse penalty starts from this many kernels, and may admit at least as many at each step.
-_BATCH = 32
+_BATCH = 50
 
 
 class Penalty(ABC):

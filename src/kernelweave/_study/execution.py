@@ -12,8 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
 
-from kernelweave._banks.resources import Resources
-from kernelweave._estimators.threads import limited
+from kernelweave._banks.resources import blas_threads
 from kernelweave._study.checkpoint import Checkpoint
 from kernelweave._study.records import Done
 
@@ -23,7 +22,6 @@ STOPPED_SHORT = (
     "Some fits stopped short of their tolerance. They were used as they were; raise max_iter or "
     "max_time to let them finish."
 )
-_ONE_THREAD = Resources(memory=0, threads=1)
 
 
 def run(
@@ -36,7 +34,7 @@ def run(
     # Jobs in threads share this process's settings, and cannot be relied on to restore them.
     with (
         warnings.catch_warnings(),
-        limited(_ONE_THREAD),
+        blas_threads(),
         _bar(progress, len(jobs), len(done)) as on,
     ):
         for name, result in Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls):
@@ -51,7 +49,7 @@ def _work(name: str, job: Job, config: dict[str, Any]) -> tuple[str, Done]:
     # One thread each leaves the cores to the workers, and makes rounding the same for any n_jobs.
     with (
         config_context(**config),
-        limited(_ONE_THREAD),
+        blas_threads(),
         warnings.catch_warnings(record=True) as log,
     ):
         warnings.simplefilter("always", UserWarning)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelweave._banks.resources import blas_threads
 from kernelweave._estimators.selection.denoising import Trial
 from kernelweave._estimators.selection.folds import Fold
 from kernelweave._estimators.selection.walk import Setting, walk
 from kernelweave._estimators.supervised import SupervisedMKL
-from kernelweave._estimators.threads import limited
 from kernelweave._typing import Mask, Matrix, Vector
 from kernelweave.solvers._result import Result
 
@@ -66,7 +66,8 @@ def validate(
         model._revise = Trial(responses, sample_weight, weights.nonzero()[0], fold.validation)
     targets, results = model._targets(y, weights), []
     scores = np.zeros((wanted.shape[1], len(fold.validation), targets.values.shape[1]))
-    with limited(resources := model._resources()):
+    resources = model._resources()
+    with blas_threads():
         prepared = model._recipe().prepare(X, weights, resources, score_all=True)
         settings = grid.settings(n_kernels := int(prepared.bank.informative.sum()))
         for k, tried in enumerate(map(np.flatnonzero, wanted)):

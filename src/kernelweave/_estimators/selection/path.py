@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from kernelweave._banks.resources import blas_threads
 from kernelweave._estimators.parameters import as_grid
 from kernelweave._estimators.progress import warn_if_any_short, with_progress
 from kernelweave._estimators.selection.walk import Setting, walk
 from kernelweave._estimators.supervised import SupervisedMKL
-from kernelweave._estimators.threads import limited
 from kernelweave._typing import Indices, Vector
 
 
@@ -81,7 +81,8 @@ def regularization_path(
         raise ValueError(f"A path has one p for all problems, not {model.p!r:.60}. Give a number.")
     sample_weight = model._sample_weight(X, y, sample_weight)
     targets = model._targets(y, sample_weight)
-    with limited(resources := model._resources()):
+    resources = model._resources()
+    with blas_threads():
         prepared = model._recipe().prepare(X, sample_weight, resources)
         settings = [Setting(-C, model.p) for C in distinct]
         outcomes = walk(model, prepared, targets.take(prepared.rows), settings)
