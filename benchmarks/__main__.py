@@ -20,6 +20,7 @@ SECTIONS = {
     "prototype": "Small problems",
     "spambase": "Spambase",
     "scale": "Large problems",
+    "many_kernels": "Many kernels",
     "growth": "Growth",
     "on_the_fly": "Kernels on the fly",
     "path": "The regularisation path",

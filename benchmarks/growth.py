@@ -8,8 +8,9 @@ from matplotlib.figure import Figure as Picture
 
 import kernelweave as kw
 from benchmarks import data
+from benchmarks.many_kernels import random_gaussians
 from benchmarks.memory import fit_apart
-from benchmarks.scale import each_column_and_all, generated_rows, random_gaussians
+from benchmarks.scale import each_column_and_all, generated_rows
 from benchmarks.timing import IMAGES, Figure
 
 PICTURES = {"growth.png": "Time and memory against the numbers of rows and of kernels"}

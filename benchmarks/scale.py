@@ -1,7 +1,7 @@
-"""Many rows and many kernels, with default settings but for those named.
+"""Many rows, with default settings but for those named.
 
 The regression, the million rows and the embeddings are generated. Memory is the growth of a fresh
-process at its peak. The float32 reference is NumPy's, with one matrix product for each kernel.
+process at its peak.
 """
 
 import tempfile
@@ -39,40 +39,6 @@ def adult():
     case = 'Adult, 30,162 rows, 10 exact Gaussians, `max_memory="2GB"`, gap 1e-3'
     note = f"grew by {growth / 1e6:.0f} MB; gap {result.gap:.0e}"
     yield Figure(case, seconds, timed(lambda: SVC().fit(X, y))[0], "one `SVC` fit", 10, note)
-
-
-def random_gaussians(count, width, seed=0):
-    """Gaussians on random subsets of 1 to 20 columns, of random widths."""
-    rng = np.random.default_rng(seed)
-    sizes = rng.integers(1, min(width, 20) + 1, count)
-    widths = np.sqrt(sizes) * 2.0 ** rng.uniform(-1, 1, count)
-    return [
-        k.Gaussian(float(w), columns=np.sort(rng.permutation(width)[:size]))
-        for w, size in zip(widths, sizes, strict=True)
-    ]
-
-
-def _evaluate_in_float32(kernels, X):
-    for kernel in kernels:
-        A = X[:, kernel.columns] / np.float32(kernel.width)
-        halves = np.einsum("ij,ij->i", A, A) / 2
-        K = A @ A.T
-        K -= halves
-        K -= halves[:, None]
-        np.exp(K, out=K)
-
-
-def many_kernels():
-    X, y = data.standardised_sample("sonar")
-    kernels = random_gaussians(1_000_000, X.shape[1])
-    seconds, growth, result = fit_apart(kw.MKLClassifier(kernels[:100_000]), X, y)
-    once = timed(lambda: _evaluate_in_float32(kernels[:100_000], X.astype(np.float32)))[0]
-    note = f"{result.n_gradients} passes; grew by {growth / 1e6:.0f} MB"
-    against = "evaluating each once in float32"
-    yield Figure("Sonar, 100,000 Gaussians, gap 1e-4", seconds, once, against, 20, note)
-    more, growth, result = fit_apart(kw.MKLClassifier(kernels), X, y)
-    note = f"{result.n_gradients} passes; grew by {growth / 1e6:.0f} MB (target 2,000)"
-    yield Figure("The same with a million", more, seconds, "100,000", 13, note)
 
 
 def generated_rows(n, seed=0):
@@ -129,7 +95,7 @@ def embeddings(n=50_000, width=768, n_classes=100):
     yield Figure(case, ours, theirs, "`LogisticRegression`", 1, note)
 
 
-CASES = (regression, adult, many_kernels, many_rows, magic, embeddings)
+CASES = (regression, adult, many_rows, magic, embeddings)
 
 
 def measure():

@@ -31,7 +31,7 @@ MOST_STORED_BASES = 4096
 _MOST_COPIED_ROWS = 256
 #: A dense kernel on more rows than this would take days.
 MOST_DENSE_ROWS = 500_000
-_FEW_KERNELS = 16
+_FEW_KERNELS, _MOST_SHAPES = 16, 1000
 #: How many vectors with an entry for each row a solver keeps.
 _VECTORS = 40
 _IDENTITY = (1.0, 0.0, 1.0)
@@ -209,6 +209,8 @@ def formulas_of(kernels: Sequence[Kernel]) -> list[Formula | None]:
     for kernel in kernels:
         key = id(kernel.kernel if isinstance(kernel, Bound) else kernel)
         if key not in known:
+            if len(known) > _MOST_SHAPES:
+                known.clear()
             known[key] = kernel._formula()
         formulas.append(known[key])
     return formulas
@@ -257,10 +259,10 @@ def _fuses(base: Base, samples: Samples, n_pairs: int) -> bool:
 
 def _dense_part(source: Any, groups: Sequence[Group], resources: Resources) -> Part:
     bases = np.repeat(np.arange(len(groups)), [len(group.members) for group in groups])
-    formulas = _table([formula for group in groups for formula in group.formulas])
+    formulas = _table(formula for group in groups for formula in group.formulas)
     members = np.array([m for group in groups for m in group.members])
     return Part(DenseStore(source, bases, formulas, resources), members)
 
 
 def _table(formulas: Iterable[tuple[Any, ...]]) -> np.ndarray:
-    return np.array([formula[-3:] for formula in formulas], dtype=float)
+    return np.fromiter((formula[-3:] for formula in formulas), dtype=np.dtype((float, 3)))

@@ -236,7 +236,7 @@ def _term(kernel: Kernel, training: Training, scope: Scope | None) -> Term:
         )
         bound = training.bind(kernel, fields)
     fitted = bound.fit(training.samples, training.sample_weight)
-    recipe = training.describe(kernel)
+    recipe = training.describe(kernel) if scope else kernel._describe()
     is_unchanged = fitted is bound and not isinstance(kernel, Composite)
     return Term(fitted, label, recipe if is_unchanged else fitted._describe(), recipe)
 

@@ -23,8 +23,8 @@ from kernelweave.solvers._solver import Solver
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
 #: The first smoothing. A warm start is near its kinks already, and needs less.
 _COLD_LEVEL, _WARM_LEVEL = 0.5, 0.05
-#: How many violators each pass over a streamed bank brings in.
-_STREAMED_BATCH = 500
+#: The fewest and the most violators that a pass over a streamed bank brings in.
+_STREAMED_BATCH = 500, 5000
 
 
 @dataclass(frozen=True)
@@ -163,8 +163,10 @@ def _solve_in_passes(run: Run, penalty: Penalty, start: Start) -> Outcome:
     forms = run.forms(run.problem.probe() if guess is None else run.problem.start(guess))
     if weights is None:
         weights = penalty.start(run.bank.informative, forms.copy)
+    # The dearer a pass is, the more work it pays to do on what it finds.
+    batch = int(np.clip(run.bank.size // 200, *_STREAMED_BATCH))
     while True:
-        working = np.union1d(weights.nonzero()[0], np.argsort(-forms)[:_STREAMED_BATCH])
+        working = np.union1d(weights.nonzero()[0], np.argsort(-forms)[:batch])
         limits = replace(run.limits, tol=tol, max_iter=None, report=None)
         inner = Run(run.bank.subset(working), run.problem, penalty, limits)
         found = _solve(inner, penalty, Start(weights[working], guess))
