@@ -1,7 +1,8 @@
 """How time and memory grow, with default settings.
 
 Rows: 20 generated columns, with a Gaussian on each and one on all. Kernels: Sonar, with Gaussians
-on random subsets of its columns. Each figure compares the largest size with a tenth of it.
+on random subsets of its columns. Each figure compares the largest size with a tenth of it. Up to
+4,096 kernels are stored, and more are streamed, which is why memory falls there.
 """
 
 from matplotlib.figure import Figure as Picture

@@ -3,7 +3,8 @@
 All get the 442 kernels of SimpleMKL on a 70/30 split of Ionosphere, at unit trace and C = 100.
 Newton starts from the columns and stops at a gap of 1e-6. The papers' solvers are this project's,
 on dense matrices built beforehand, and stop at the paper's gap of 0.01. MKLpy and himalaya get the
-same matrices, but solve other problems. `SVC` has its default kernel alone.
+same matrices, but solve other problems. `SVC` has its default kernel alone. Our times on matrices
+include checking that each is a kernel.
 """
 
 from importlib.util import find_spec
