@@ -83,7 +83,6 @@ def test_scaling_and_normalising_use_the_weighted_training_rows_alone(normalize,
         pd.Index(["a", "c"]),
         [True, False, True],
     ],
-    ids=repr,
 )
 def test_every_way_of_giving_columns_selects_the_same(columns):
     views = kw.Views(other=X, table=pd.DataFrame(X**2, columns=list("abc")))

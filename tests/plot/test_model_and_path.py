@@ -92,7 +92,7 @@ def test_the_path_is_drawn_in_the_order_of_c(path, ax):
     np.testing.assert_array_equal(ax.lines[1].get_ydata(), path.n_kernels[[1, 2, 0]])
 
 
-@pytest.mark.parametrize("draw", [plot.weights, plot.weights_by_iteration, plot.path], ids=str)
+@pytest.mark.parametrize("draw", [plot.weights, plot.weights_by_iteration, plot.path])
 def test_names_stay_text(draw, ax):
     model = kw.MKLClassifier({name: k.Gaussian(columns=c) for c, name in enumerate(AWKWARD)}, p=2)
     subject = (
