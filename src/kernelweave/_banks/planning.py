@@ -95,7 +95,9 @@ class Planner:
             if len(kernel.fields) == 1 and kernel.fields[0] not in non_numeric
             if is_small or formula.metric != "manhattan"
         ]
-        if not chosen:
+        # Beside many more kernels that are streamed, factors would take memory and save little.
+        n_others = len(candidates) - len(chosen)
+        if not chosen or (is_small and n_others > max(MOST_STORED_BASES, len(chosen))):
             return None
         members, fields, formulas = zip(*chosen, strict=True)
         used, columns = np.unique(fields, return_inverse=True)
