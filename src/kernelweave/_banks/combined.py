@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelweave._banks.loops import gather_square, mirror
 from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.store import Coefficients, Store
 from kernelweave._banks.systems import CholeskySystem, IterativeSystem, SpanSystem, System
+from kernelweave._numerics.squares import gather_square, mirror
 from kernelweave._typing import Indices, Matrix, Vector
 
 #: Evaluating one kernel's entry takes about as long as this many rows of a factor do.

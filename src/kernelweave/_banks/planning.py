@@ -18,6 +18,7 @@ from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.sources import Base, Called, Fused, Shared, Stored, dense_numbers
 from kernelweave._banks.store import Store
 from kernelweave._data.samples import Samples
+from kernelweave._numerics.squares import mirror
 from kernelweave._typing import Indices
 from kernelweave._wording import size_in_words
 from kernelweave.kernels._base import Kernel
@@ -174,7 +175,7 @@ class Planner:
         for store, members in computed_parts(kept, self._samples, self._samples, self._resources):
             for k, g in enumerate(members):
                 store.add_block(np.array([k]), np.ones(1), rows, None, stack[g])
-                loops.mirror(stack[g])
+                mirror(stack[g])
         groups = [g._replace(formulas=[_IDENTITY]) if len(g.members) == 1 else g for g in groups]
         return self._stored_part(stack, groups)
 

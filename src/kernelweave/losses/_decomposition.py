@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelweave._banks.combined import Combined
-from kernelweave._banks.loops import gather_square
 from kernelweave._numerics.active_set import improve
+from kernelweave._numerics.squares import gather_square
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave.losses._problem import Effort
 from kernelweave.losses._smo import MOST_ROWS, smo
