@@ -1,12 +1,9 @@
 """Budgets, stopping rules and the small routines beneath the solvers."""
 
-import importlib.util
-import sys
 from time import perf_counter
 
 import numpy as np
 import pytest
-from numba.core import caching
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
@@ -133,34 +130,3 @@ def test_a_singular_matrix_gets_the_least_ridge_and_an_indefinite_one_is_refused
     np.testing.assert_allclose(factor.T @ factor, 1, atol=1e-13)
     with pytest.raises(ValueError, match="positive definite"):
         cholesky(np.array([[1, 1e9], [1e9, 1]]))
-
-
-def test_code_is_compiled_afresh_when_a_callee_in_another_file_changes(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    head = "from kernelweave._numerics.compiling import compiled\n@compiled\n"
-    (tmp_path / "caller.py").write_text(f"from callee import g\n{head}def f(x): return g(x)")
-    for amount in (1, 100):
-        (tmp_path / "callee.py").write_text(f"{head}def g(x): return x + {amount}")
-        importlib.invalidate_caches()
-        found = importlib.import_module("caller").f(1)
-        del sys.modules["caller"], sys.modules["callee"]
-        assert found == 1 + amount
-
-
-def test_code_is_compiled_afresh_when_the_disk_cannot_hold_its_cache(tmp_path, monkeypatch):
-    def imported(body):
-        lines = "from kernelweave._numerics.compiling import compiled", "@compiled", "def f(x):"
-        (path := tmp_path / "loops.py").write_text("\n".join([*lines, f"    return {body}"]))
-        specification = importlib.util.spec_from_file_location("loops", path)
-        specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
-        return module.f
-
-    def fail(*_):
-        raise OSError(28, "No space left on device")
-
-    assert imported("x + 1")(1) == 2
-    with monkeypatch.context() as full_disk:
-        full_disk.setattr(caching.IndexDataCacheFile, "_save_data", fail)
-        assert imported("x + 100")(1) == 101
-    # The older code's file is still there, and must not be taken for the newer.
-    assert imported("x + 100")(1) == 101

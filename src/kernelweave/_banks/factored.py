@@ -1,12 +1,14 @@
 """Kernels of low rank, held as factors."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas
 
 from kernelweave._banks.loops import factors as loops
+from kernelweave._banks.loops.rows import INNER
 from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.store import Coefficients, Store
 from kernelweave._data.cells import densified
@@ -80,76 +82,76 @@ class ColumnStore(FactorStore):
     """Kernels on one column each, factored to rounding on that column's distinct values."""
 
     def __init__(self, factors: loops.Factors) -> None:
-        self._factors, self.ranks = factors, factors.ranks
+        self._factors, self.ranks = factors, factors.entries["rank"].copy()
 
     @classmethod
     def build(
         cls, table: Matrix, columns: Indices, metrics: Indices, formulas: Matrix, most_values: int
     ) -> tuple["ColumnStore", Indices]:
         """Factor as many kernels as have a low rank and fit. Also returns which those are."""
-        values, sizes, codes = _distinct(table)
-        starts = np.concatenate([[0], np.cumsum(sizes)])
+        distinct, sizes, codes = _distinct(table)
+        entries: Any = np.empty(len(columns), loops.ENTRY)
+        entries["metric"], entries["column"] = metrics, columns
+        entries["first"], entries["size"] = (sizes.cumsum() - sizes)[columns], sizes[columns]
         # A polynomial has a factor for each power, and rounding may ask for a few more.
-        most = np.where(formulas[:, 2] > 0, 2 * formulas[:, 2] + 2, MOST_RANK).astype(np.intp)
-        room = int(np.minimum(sizes[columns], most) @ sizes[columns])
+        most = np.where(formulas[:, 2] > 0, 2 * formulas[:, 2] + 2, MOST_RANK)
+        entries["rank"] = np.minimum(sizes[columns], most)
+        room = int(entries["rank"] @ (sizes[columns] + 1)) + loops.PADDING * len(columns)
         room = max(min(room, most_values - codes.size // 2), 0)
         # The allocator can reuse a small buffer, and commits a large one only as it is written.
         buffer, used, done = np.empty(min(room, _SMALL_BUFFER)), 0, 0
-        ranks, scratch = np.full(len(columns), -1), np.empty((3, sizes.max()))
+        scratch = np.empty((4, sizes.max()))
         while done < len(columns):
             part = slice(done, done + max((1 << 22) // len(table), 1))
-            arguments = columns[part], metrics[part], formulas[part], most[part], buffer[used:]
-            count = loops.factor_columns(values, starts, *arguments, ranks[part], scratch)
-            used, done = used + int(np.maximum(ranks[part], 0) @ sizes[columns[part]]), done + count
-            if count < len(columns[part]):
+            own = entries[part], formulas[part]
+            count, used = loops.factor_columns(distinct, *own, buffer, used, scratch)
+            done += count
+            if count < len(own[0]):
                 if len(buffer) == room:
                     break
                 # The ranks so far foretell the rest, and are mostly far below the limit.
                 size = 2 * max(len(buffer), used * len(columns) // max(done, 1))
                 buffer, written = np.empty(min(size, room)), buffer[:used]
                 buffer[:used] = written
-        held = np.flatnonzero(ranks >= 0)
-        ranks, columns = ranks[held], columns[held]
-        lengths, firsts = ranks * sizes[columns], ranks.cumsum() - ranks
-        # A last entry stands for the kernels of rank 0 at the end.
-        offsets, tails = lengths.cumsum() - lengths, np.zeros(ranks.sum() + 1)
-        factors = loops.Factors(buffer[:used], offsets, ranks, columns, sizes, codes, firsts, tails)
-        loops.factor_tails(factors, np.ones(len(table)), np.empty(sizes.max()), tails)
-        return cls(factors), held
+        held = (entries["rank"][:done] >= 0).nonzero()[0]
+        return cls(loops.Factors(entries[held], buffer[:used], codes)), held
 
     @property
     def n_values(self) -> int:
-        return self._factors.rows.size + self._factors.tails.size + self._factors.codes.size // 2
+        return sum(array.nbytes for array in self._factors) // 8
 
     def traces(self, kernels: Indices, sample_weight: Vector) -> Vector:
-        factors, tails = self._factors, self._factors.tails
-        if (sample_weight != 1).any():
-            tails = np.zeros(len(tails))
-            loops.factor_tails(factors, sample_weight, np.empty(factors.sizes.max()), tails)
-        return tails[factors.firsts[kernels]] * (self.ranks[kernels] > 0)
+        # A function of a distance is 1 on the diagonal.
+        traces = np.full(len(kernels), sample_weight.sum())
+        others = (self._factors.entries["metric"][kernels] == INNER).nonzero()[0]
+        rows = sample_weight.nonzero()[0]
+        for part in self._pieces(kernels[others], len(rows)) if len(others) else ():
+            Z = self.factor(own := kernels[others[part]], np.ones(len(own)), rows)
+            traces[others[part]] = self._by_kernel(own, np.square(Z, out=Z) @ sample_weight[rows])
+        return traces
 
     def quadratic_forms(self, kernels: Indices, a: Coefficients) -> Vector:
         return self.screened_forms(kernels, a, np.zeros(len(kernels)))
 
     def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
-        return self._multiply(kernels, a, levels, _NO_ROWS, len(a.values))[1]
+        return self._multiply(kernels, a, levels, _NO_ROWS, np.zeros((1, len(kernels))))[0]
 
     def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
-        out, _ = self._multiply(
-            kernels, a, np.ones(len(kernels)), rows, len(kernels) * len(a.values)
-        )
-        return out.reshape(len(kernels), len(a.values), len(rows))
+        out = np.zeros((len(kernels), len(a.whole), len(rows)))
+        if out.size:
+            self._multiply(kernels, a, np.ones(len(kernels)), rows, out.reshape(-1, len(rows)))
+        return out
 
     def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
-        return self._multiply(kernels, a, weights, rows, len(a.values))[0]
+        out = np.zeros((len(a.whole), len(rows)))
+        return self._multiply(kernels, a, weights, rows, out) if out.size else out
 
     def _multiply(
-        self, kernels: Indices, a: Coefficients, weights: Vector, rows: Indices, height: int
-    ) -> tuple[Matrix, Vector]:
-        out, forms = np.zeros((height, len(rows))), np.zeros(len(kernels))
+        self, kernels: Indices, a: Coefficients, weights: Vector, rows: Indices, out: Matrix
+    ) -> Matrix:
         scratch = np.empty((2, self._factors.codes.shape[1] + loops.PADDING))
-        loops.multiply_factors(self._factors, kernels, *a[:2], weights, rows, out, forms, scratch)
-        return out, forms
+        loops.multiply_factors(self._factors, kernels, a.whole, weights, rows, out, scratch)
+        return out
 
     def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
         return self._leading(kernels, weights, rows, 0.0)
@@ -275,15 +277,18 @@ def _size(Z: Matrix, W: Matrix) -> float:
     return max(float(np.vdot(x, x)) / x.shape[1] ** 0.5 for x in ((Z,) if W is Z else (Z, W)))
 
 
-def _distinct(table: Matrix) -> tuple[Vector, Indices, np.ndarray]:
-    """Each column's distinct values, one after another; their counts; and each cell's code."""
+def _distinct(table: Matrix) -> tuple[Matrix, Indices, np.ndarray]:
+    """The columns' distinct values in a row, above their counts; how many each has; the codes."""
     table = np.ascontiguousarray(table.T)
-    order = np.argsort(table, axis=1)
-    ordered = np.take_along_axis(table, order, axis=1)
+    order = table.argsort(axis=1)
+    order += np.arange(0, table.size, table.shape[1])[:, None]
+    ordered = table.take(order)
     is_new = np.ones(table.shape, dtype=bool)
     is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     codes = np.empty(table.shape, dtype=np.uint32)
-    np.put_along_axis(codes, order, np.cumsum(is_new, axis=1, dtype=np.uint32) - 1, axis=1)
+    codes.put(order, is_new.cumsum(axis=1, dtype=np.uint32) - 1)
     sizes, repeats = is_new.sum(axis=1), is_new.astype(np.intp)
     repeats[:, -1] += -sizes % loops.PADDING
-    return np.repeat(ordered.ravel(), repeats.ravel()), repeats.sum(axis=1), codes
+    values, sizes = ordered.ravel().repeat(repeats.ravel()), repeats.sum(axis=1)
+    places = codes + (sizes.cumsum() - sizes)[:, None]
+    return np.array([values, np.bincount(places.ravel(), minlength=len(values))]), sizes, codes

@@ -7,6 +7,7 @@ from kernelweave._banks.resources import Resources
 from kernelweave._banks.sources import Stored
 from kernelweave._banks.store import Coefficients
 from kernelweave._numerics.compiling import compiled_loop
+from kernelweave._numerics.scalars import smaller
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave.kernels._formulas import IDENTITY
 
@@ -52,10 +53,10 @@ def _add_rows(
     last = len(steps) - 1
     for k in range(len(starts)):
         first = starts[k]
-        count = min(matrix.shape[1], (first + 16) // 16 * 16) if is_lower else matrix.shape[1]
+        count = smaller(matrix.shape[1], (first + 16) // 16 * 16) if is_lower else matrix.shape[1]
         # Four rows at once spare most loads and stores of the sums.
         for i in range(0, len(steps), 4):
-            second, third, fourth = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            second, third, fourth = smaller(i + 1, last), smaller(i + 2, last), smaller(i + 3, last)
             s, t = matrix[first + steps[i]], matrix[first + steps[second]]
             u, v = matrix[first + steps[third]], matrix[first + steps[fourth]]
             for p in range(len(a)):

@@ -11,6 +11,7 @@ import numpy as np
 
 from kernelweave._numerics.cholesky import cholesky
 from kernelweave._numerics.compiling import callee, compiled_loop, inlined
+from kernelweave._numerics.scalars import either, larger, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 
 
@@ -41,58 +42,42 @@ def _iterate(
 ) -> None:
     step, scratch = room[0], room[1]
     for _ in range(most_steps):
-        level = 0.0
-        for i in range(size):
-            level += slope[free[i]] / size
         if size > 1:
-            _newton_direction(factor, slope, level, free, size, step, scratch)
-            blocked = _move(H, slope, level, x, low, high, free, size, step, scratch)
+            _newton_direction(factor, slope, free, size, step, scratch)
+            blocked = _move(H, slope, x, low, high, free, size, step, scratch)
             if blocked >= 0:
-                _remove(factor, free, size, blocked)
-                size -= 1
+                size = _remove(factor, free, size, blocked)
                 continue
-            level = slope[free[0]]
-        entering, worst = -1, tol
+        level, entering, worst = either(size > 0, slope[free[0]], 0.0), -1, tol
         for t in range(len(x)):
-            if x[t] <= low[t] and slope[t] - level > worst:
-                entering, worst = t, slope[t] - level
-            elif x[t] >= high[t] and level - slope[t] > worst:
-                entering, worst = t, level - slope[t]
+            gain = slope[t] - level
+            gain = larger(gain * (x[t] <= low[t]), -gain * (x[t] >= high[t]))
+            entering, worst = either(gain > worst, t, entering), larger(worst, gain)
         for i in range(size):
-            if free[i] == entering:
-                return
+            entering = either(free[i] == entering, -1, entering)
         if entering < 0:
             return
-        _append(H, factor, free, size, entering, scratch)
-        size += 1
+        size = _append(H, factor, free, size, entering, scratch)
 
 
 @inlined
 def _newton_direction(
-    factor: Matrix,
-    slope: Vector,
-    level: float,
-    free: Indices,
-    size: int,
-    step: Vector,
-    ones: Vector,
+    factor: Matrix, slope: Vector, free: Indices, size: int, step: Vector, ones: Vector
 ) -> None:
     """The best step of zero sum on the free variables, ignoring their bounds."""
+    level, overlap, total = slope[free[0]], 0.0, 0.0
     for i in range(size):
         step[i], ones[i] = slope[free[i]] - level, 1.0
     _forward(factor, size, step)
-    _forward(factor, size, ones)
-    overlap, norm = 0.0, 0.0
+    norm = _forward(factor, size, ones)
     for i in range(size):
         overlap += step[i] * ones[i]
-        norm += ones[i] * ones[i]
-    total = 0.0
     for i in range(size - 1, -1, -1):
-        value = 0.0
+        value = step[i] - overlap / norm * ones[i]
         for j in range(np.uintp(i + 1), np.uintp(size)):
-            value += factor[i, j] * step[j]
-        step[i] = (step[i] - overlap / norm * ones[i] - value) / factor[i, i]
-        total += step[i]
+            value -= factor[i, j] * step[j]
+        step[i] = value = value / factor[i, i]
+        total += value
     for i in range(size):
         step[i] -= total / size
 
@@ -101,7 +86,6 @@ def _newton_direction(
 def _move(
     H: Matrix,
     slope: Vector,
-    level: float,
     x: Vector,
     low: Vector,
     high: Vector,
@@ -113,69 +97,64 @@ def _move(
     """Go to the best point along the step. Returns which free variable met a bound, or -1."""
     for t in range(len(x)):
         change[t] = 0.0
+    level, gain, curvature, reach, blocked = slope[free[0]], 0.0, 0.0, np.inf, -1
     for i in range(size):
         row, amount = free[i], step[i]
         for t in range(len(x)):
             change[t] += amount * H[row, t]
-    gain, curvature, reach, blocked = 0.0, 0.0, np.inf, -1
+        gain += amount * (slope[row] - level)
+        room = abs((either(amount > 0, high[row], low[row]) - x[row]) / amount)
+        blocked, reach = either(room < reach, i, blocked), smaller(reach, room)
     for i in range(size):
-        t = free[i]
-        gain += step[i] * (slope[t] - level)
-        curvature += step[i] * change[t]
-        if step[i] != 0.0:
-            room = ((high[t] if step[i] > 0 else low[t]) - x[t]) / step[i]
-            if room < reach:
-                reach, blocked = room, i
+        curvature += step[i] * change[free[i]]
     if not gain > 0.0:
         return -1
     if gain < reach * curvature:
         reach, blocked = gain / curvature, -1
     for i in range(size):
-        t = free[i]
-        moved = x[t] + reach * step[i]
-        x[t] = low[t] if moved < low[t] else high[t] if moved > high[t] else moved
-        if i == blocked:
-            x[t] = high[t] if step[i] > 0 else low[t]
+        t, moved = free[i], either(i == blocked, np.inf, reach) * step[i]
+        x[t] = smaller(larger(x[t] + moved, low[t]), high[t])
     for t in range(len(x)):
         slope[t] -= reach * change[t]
     return blocked
 
 
 @callee
-def _forward(factor: Matrix, size: int, right: Vector) -> None:
-    """Solve Rᵀy = right in place."""
+def _forward(factor: Matrix, size: int, right: Vector) -> float:
+    """Solve Rᵀy = right in place, and return ‖y‖²."""
+    norm = 0.0
     for i in range(size):
-        right[i] /= factor[i, i]
-        value = right[i]
+        right[i] = value = right[i] / factor[i, i]
+        norm += value * value
         for j in range(np.uintp(i + 1), np.uintp(size)):
             right[j] -= value * factor[i, j]
+    return norm
 
 
 @inlined
-def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, column: Vector) -> None:
+def _append(H: Matrix, factor: Matrix, free: Indices, size: int, new: int, column: Vector) -> int:
     for i in range(size):
         column[i] = H[new, free[i]]
-    _forward(factor, size, column)
-    rest = H[new, new]
-    for i in range(size):
+    own = H[new, new]
+    column[size] = np.sqrt(larger(own - _forward(factor, size, column), 1e-14 * own + 1e-300))
+    for i in range(size + 1):
         factor[i, size] = column[i]
-        rest -= column[i] * column[i]
-    factor[size, size] = np.sqrt(max(rest, 1e-14 * H[new, new], 1e-300))
     free[size] = new
+    return size + 1
 
 
 @inlined
-def _remove(factor: Matrix, free: Indices, size: int, gone: int) -> None:
+def _remove(factor: Matrix, free: Indices, size: int, gone: int) -> int:
     """Drop a column, and restore the triangle by Givens rotations."""
     for i in range(size):
-        row = factor[i, max(gone, i - 1) : size]
-        for j in range(len(row) - 1):
-            row[j] = row[j + 1]
+        for j in range(np.uintp(larger(gone, i - 1)), np.uintp(size - 1)):
+            factor[i, j] = factor[i, j + np.uintp(1)]
     for i in range(gone, size - 1):
-        free[i] = free[i + 1]
-        length = np.hypot(factor[i, i], factor[i + 1, i])
-        cosine, sine = factor[i, i] / length, factor[i + 1, i] / length
+        free[i], upper, lower = free[i + 1], factor[i, i], factor[i + 1, i]
+        length = np.sqrt(upper * upper + lower * lower)
+        cosine, sine = upper / length, lower / length
         for j in range(np.uintp(i), np.uintp(size - 1)):
             upper, lower = factor[i, j], factor[i + 1, j]
             factor[i, j] = cosine * upper + sine * lower
             factor[i + 1, j] = cosine * lower - sine * upper
+    return size - 1

@@ -14,6 +14,7 @@ from kernelweave._banks.combined import Combined
 from kernelweave._banks.resources import Resources
 from kernelweave._numerics.active_set import improve
 from kernelweave._numerics.compiling import compiled_loop
+from kernelweave._numerics.scalars import either, larger, smaller
 from kernelweave._numerics.squares import gather_square
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave.losses._smo import MOST_ROWS, smo
@@ -98,22 +99,22 @@ def _violations(
     """How far a is from optimal. ``excesses`` gets what each would gain by rising, or falling."""
     top, bottom, level, n_free = -np.inf, np.inf, 0.0, 0
     for t in range(len(a)):
-        up = slope[t] - (epsilon if a[t] >= 0 else -epsilon) if a[t] < high[t] else -np.inf
-        down = slope[t] + (epsilon if a[t] <= 0 else -epsilon) if a[t] > low[t] else np.inf
+        gain, own = slope[t], a[t]
+        up = either(own < high[t], gain - either(own >= 0, epsilon, -epsilon), -np.inf)
+        down = either(own > low[t], gain + either(own <= 0, epsilon, -epsilon), np.inf)
         excesses[0, t], excesses[1, t] = up, down
-        top, bottom = up if up > top else top, down if down < bottom else bottom
-        if up == down:
-            level, n_free = level + up, n_free + 1
+        top, bottom = larger(top, up), smaller(bottom, down)
+        level, n_free = level + either(up == down, up, 0.0), n_free + (up == down)
     if not top > bottom:
         return 0.0
-    level, mean, width = level / n_free if n_free else (top + bottom) / 2, 0.0, 0.0
+    level, mean, width = either(n_free > 0, level / n_free, (top + bottom) / 2), 0.0, 0.0
     for t in range(len(a)):
         rise, fall = excesses[0, t] - level, level - excesses[1, t]
         excesses[0, t], excesses[1, t] = rise, fall
-        mean += (high[t] - low[t]) * (rise if rise > 0 else fall if fall > 0 else 0.0)
-        width += high[t] - low[t]
+        room = high[t] - low[t]
+        mean, width = mean + room * larger(larger(0.0, rise), fall), width + room
     # The inner gap is the sum of the violations, so a few large ones need not hold up the end.
-    return top - bottom if top - bottom < 30 * mean / width else 30 * mean / width
+    return smaller(30 * mean / width, top - bottom)
 
 
 def _working_rows(
@@ -144,10 +145,11 @@ def _solve_block(
 ) -> None:
     size, least, idle = len(a), np.inf, 0.0
     n_free = int(np.count_nonzero(block.free(a)))
+    box, scratch = (block.low, block.high, block.epsilon), np.empty((3, size))
     while idle < _PATIENCE and not resources.is_late:
         # SMO gets about the time that the active-set step would take, and then gives way to it.
         steps = min(2 * size + n_free**3 // (30 * size), 200_000_000 // size)
-        violation = smo(K, block.shift, slope, a, block.low, block.high, block.epsilon, tol, steps)
+        violation = smo(K, block.shift, slope, a, *box, tol, steps, scratch)
         if violation <= tol:
             return
         free = block.free(a).nonzero()[0]

@@ -6,9 +6,8 @@ Each step moves the pair of coefficients that second-order selection picks (Fan,
 2005). It stops when no pair violates optimality by more than the tolerance.
 """
 
-import numpy as np
-
-from kernelweave._numerics.compiling import callee, compiled_in_order, inlined
+from kernelweave._numerics.compiling import callee, compiled_loop_in_order
+from kernelweave._numerics.scalars import as_bits, as_float, either, larger, smaller
 from kernelweave._typing import Matrix, Vector
 
 #: Stands for infinity in sums whose squares must stay finite.
@@ -20,26 +19,21 @@ _POSITION = MOST_ROWS - 1
 _LOWEST = -(1 << 63)
 
 
-@inlined
-def _bits(value: float) -> int:
-    return int(np.float64(value).view(np.int64))
-
-
 @callee
 def _key(value: float, position: int) -> int:
-    bits = _bits(value)
+    bits = as_bits(value)
     return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_POSITION) | position
 
 
 @callee
 def _offsets(a: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
     """What the slope gains when a coefficient rises, and when it falls."""
-    up = -_BARRED if a >= high else -epsilon if a >= 0 else epsilon
-    down = _BARRED if a <= low else epsilon if a <= 0 else -epsilon
+    up = either(a >= high, -_BARRED, either(a >= 0, -epsilon, epsilon))
+    down = either(a <= low, _BARRED, either(a <= 0, epsilon, -epsilon))
     return up, down
 
 
-@compiled_in_order
+@compiled_loop_in_order
 def smo(
     K: Matrix,
     shift: Vector,
@@ -50,40 +44,42 @@ def smo(
     epsilon: float,
     tol: float,
     most_steps: int,
+    scratch: Matrix,
 ) -> float:
     """Improve ``a`` in place, and return the largest violation that remains.
 
     ``slope`` is the gradient without the ε term, up to a constant, and is kept up to date.
+    ``scratch`` has three rows like ``a``.
     """
     size = len(a)
-    up, down, diagonal = np.empty(size), np.empty(size), np.empty(size)
+    up, down, diagonal = scratch[0], scratch[1], scratch[2]
     least_curvature, best = 1e-300, _LOWEST
     for t in range(size):
         up[t], down[t] = _offsets(a[t], low[t], high[t], epsilon)
         diagonal[t] = K[t, t] + shift[t]
-        least_curvature = max(least_curvature, 1e-16 * diagonal[t])
-        best = max(best, _key(slope[t] + up[t], t))
+        least_curvature = larger(least_curvature, 1e-16 * diagonal[t])
+        best = larger(best, _key(slope[t] + up[t], t))
     for step in range(most_steps + 1):
         i = best & _POSITION
         top, row, own = slope[i] + up[i], K[i], diagonal[i]
         best, worst = _LOWEST, 0
         for t in range(size):
             apart = top - slope[t] - down[t]
-            curvature = max(own + diagonal[t] - 2 * row[t], least_curvature)
-            gain = apart * apart / curvature if apart > 0 else 0.0
-            best = max(best, (_bits(gain) & ~_POSITION) | t)
-            worst = max(worst, _bits(apart))
-        violation = np.int64(worst).view(np.float64)
+            curvature = larger(own + diagonal[t] - 2 * row[t], least_curvature)
+            gain = either(apart > 0, apart * apart / curvature, 0.0)
+            best = larger(best, (as_bits(gain) & ~_POSITION) | t)
+            worst = larger(worst, as_bits(apart))
+        violation = as_float(worst)
         if not violation > tol or step == most_steps:
             break
         j = best & _POSITION
-        ceiling = 0.0 if a[i] < 0 and epsilon > 0 else high[i]
-        floor = 0.0 if a[j] > 0 and epsilon > 0 else low[j]
+        ceiling = either((a[i] < 0) & (epsilon > 0), 0.0, high[i])
+        floor = either((a[j] > 0) & (epsilon > 0), 0.0, low[j])
         rise, fall = ceiling - a[i], a[j] - floor
-        curvature = max(own + diagonal[j] - 2 * row[j], least_curvature)
-        length = min((top - slope[j] - down[j]) / curvature, rise, fall)
-        a[i] = ceiling if length == rise else a[i] + length
-        a[j] = floor if length == fall else a[j] - length
+        curvature = larger(own + diagonal[j] - 2 * row[j], least_curvature)
+        length = smaller((top - slope[j] - down[j]) / curvature, smaller(rise, fall))
+        a[i] = either(length == rise, ceiling, a[i] + length)
+        a[j] = either(length == fall, floor, a[j] - length)
         up[i], down[i] = _offsets(a[i], low[i], high[i], epsilon)
         up[j], down[j] = _offsets(a[j], low[j], high[j], epsilon)
         slope[i] -= length * shift[i]
@@ -92,5 +88,5 @@ def smo(
         other, best = K[j], _LOWEST
         for t in range(size):
             slope[t] -= top + length * (row[t] - other[t])
-            best = max(best, _key(slope[t] + up[t], t))
+            best = larger(best, _key(slope[t] + up[t], t))
     return violation

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kernelweave._numerics.compiling import compiled_in_order, compiled_loop, inlined
+from kernelweave._numerics.compiling import callee, compiled_loop_in_order, inlined
+from kernelweave._numerics.scalars import as_bits, as_float, larger, smaller
 from kernelweave._typing import Vector
 from kernelweave.kernels._formulas import METRICS
 
@@ -17,8 +18,7 @@ def _exp(x: float) -> float:
     # stop at 1e-100, so that their products never become subnormal numbers, which are slow, and
     # at 1, since rounding can leave a distance below zero. Callers must be compiled in order,
     # or k is not rounded.
-    x = -230.0 if x < -230.0 else x
-    x = 0.0 if x > 0.0 else x
+    x = smaller(larger(x, -230.0), 0.0)
     shifted = x * 1.4426950408889634 + 6755399441055744.0
     k = shifted - 6755399441055744.0
     r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
@@ -29,11 +29,10 @@ def _exp(x: float) -> float:
     even = 0.5 + r2 * (0.04166666666662415 + r2 * even)
     odd = 0.1666666666666667 + r2 * (0.00833333333332614 + r2 * odd)
     value = 1.0 + (r + r2 * (even + r * odd))
-    power = np.float64(shifted).view(np.int64) << 52
-    return np.int64(np.float64(value).view(np.int64) + power).view(np.float64)
+    return as_float(as_bits(value) + (as_bits(shifted) << 52))
 
 
-@compiled_in_order
+@compiled_loop_in_order
 def profile(formula: Vector, base: Vector, out: Vector) -> None:
     gain, offset, degree = formula[0], formula[1], np.intp(formula[2])
     if degree > 0:
@@ -48,30 +47,26 @@ def profile(formula: Vector, base: Vector, out: Vector) -> None:
             out[j] = _exp(gain * base[j])
         return
     for j in range(len(base)):
-        square = gain * base[j]
-        out[j] = np.sqrt(0.0 if square < 0.0 else square)
+        out[j] = np.sqrt(larger(gain * base[j], 0.0))
     for j in range(len(base)):
         out[j] = (1.0 + out[j] * (1.0 + out[j] * (1 / 3))) * _exp(-out[j])
 
 
-@compiled_in_order
+@compiled_loop_in_order
 def rough_exponential(gain: float, base: np.ndarray, out: np.ndarray) -> None:
     """exp(gain·base) in float32, for a product that is not positive, within `ROUGH_ERROR`."""
     single = np.float32
     rate = single(gain * 1.4426950408889634)
     for j in range(len(base)):
-        x = rate * base[j]
-        x = x if x > single(-60) else single(-60)
-        x = x if x < single(0) else single(0)
+        x = smaller(single(0), larger(single(-60), rate * base[j]))
         shifted = x + single(12582912)
         r = x - (shifted - single(12582912))
         high = single(9.6181291e-3) + r * (single(1.3333558e-3) + r * single(1.5403530e-4))
         low = single(0.69314718) + r * (single(0.24022651) + r * (single(5.5504109e-2) + r * high))
-        power = np.int32((single(shifted).view(np.int32) + np.int32(127)) << np.int32(23))
-        out[j] = (single(1) + r * low) * np.int32(power).view(np.float32)
+        out[j] = (single(1) + r * low) * as_float(np.int32((as_bits(shifted) + 127) << 23))
 
 
-@compiled_loop
+@callee
 def dot(x: Vector, y: Vector) -> float:
     total = 0.0
     for j in range(len(x)):
@@ -79,7 +74,7 @@ def dot(x: Vector, y: Vector) -> float:
     return total
 
 
-@compiled_loop
+@callee
 def add(amount: float, x: Vector, out: Vector) -> None:
     for j in range(len(x)):
         out[j] += amount * x[j]

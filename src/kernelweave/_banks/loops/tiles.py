@@ -13,7 +13,8 @@ from kernelweave._banks.loops.rows import (
     profile,
     rough_exponential,
 )
-from kernelweave._numerics.compiling import callee, compiled, compiled_loop, inlined
+from kernelweave._numerics.compiling import callee, compiled_loop, inlined
+from kernelweave._numerics.scalars import larger, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 
 _PACKED = 768
@@ -39,10 +40,7 @@ class Tile(NamedTuple):
 
 @callee
 def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
-    """Fill ``out`` with the first entries of one row of a base.
-
-    Inlined in `reduce`, it would count references to its slices, and take half as long again.
-    """
+    """Fill ``out`` with the first entries of one row of a base."""
     count, row, columns, first = len(out), tile.rows[i], tile.columns, tile.columns[0]
     if len(tile.stack):
         if columns[count - 1] - first == count - 1:
@@ -72,7 +70,7 @@ def _base_row(tile: Tile, base: int, i: int, out: Vector) -> None:
 @inlined
 def _row_length(tile: Tile, i: int, diagonal: int) -> int:
     """How much of row i reaches the column i + diagonal, rounded up to whole vectors."""
-    return max(min(len(tile.columns), (i + diagonal + 8) // 8 * 8), 0)
+    return larger(smaller(len(tile.columns), (i + diagonal + 8) // 8 * 8), 0)
 
 
 @inlined
@@ -84,7 +82,6 @@ def _end_of_run(bases: Indices, first: int) -> int:
     return last
 
 
-@compiled
 def reduce(
     tile: Tile, bases: Indices, formulas: Matrix, B: Matrix, diagonal: int, rough: bool
 ) -> Matrix:
@@ -94,17 +91,33 @@ def reduce(
     crosses row i at the column ``i + diagonal``, also count for their mirror images. With
     ``rough``, exponentials are taken in float32.
     """
+    room, out = _PACKED + B.shape[1], np.zeros((2, len(bases)))
+    scratch = np.zeros(B.size), np.empty((2, room)), np.empty((2, room), np.float32)
+    _reduce(tile, bases, formulas, B, diagonal, rough, out, *scratch)
+    return out
+
+
+@compiled_loop
+def _reduce(
+    tile: Tile,
+    bases: Indices,
+    formulas: Matrix,
+    B: Matrix,
+    diagonal: int,
+    rough: bool,
+    out: Matrix,
+    packed: Vector,
+    doubles: Matrix,
+    singles: np.ndarray,
+) -> None:
     # Short rows are packed end to end, so that the loops over them are long enough to vectorise.
-    packed, filled, error = np.zeros(B.size), 0, 0.0
+    filled, error = 0, 0.0
     for i in range(len(B)):
-        for j in range(min(B.shape[1], i + diagonal + 1)):
-            packed[np.uintp(filled + j)] = B[i, j] * (1 + (j != i + diagonal))
+        for j in range(smaller(B.shape[1], i + diagonal + 1)):
+            packed[np.uintp(filled + j)] = entry = B[i, j] * (1 + (j != i + diagonal))
+            error += ROUGH_ERROR * abs(entry)
         filled += _row_length(tile, i, diagonal)
-    for j in range(filled * rough):
-        error += ROUGH_ERROR * abs(packed[j])
-    room = _PACKED + B.shape[1]
-    base, values, singles = np.empty(room), np.empty(room), np.empty((2, room), np.float32)
-    out, first = np.zeros((2, len(bases))), 0
+    base, values, first = doubles[0], doubles[1], 0
     while first < len(bases):
         last, done, count = _end_of_run(bases, first), 0, 0
         for i in range(len(B)):
@@ -119,8 +132,8 @@ def reduce(
                 rough_base[j] = base[j]
             for k in range(first, last):
                 # Under an extreme gain, the base would be beyond the range of float32.
-                size = max(-formulas[k, 0], -1 / formulas[k, 0])
-                if rough and formulas[k, 2] == 0 and size < 1e20:
+                size = larger(-formulas[k, 0], -1 / formulas[k, 0])
+                if rough & (formulas[k, 2] == 0) & (size < 1e20):
                     rough_exponential(formulas[k, 0], rough_base, rough_values)
                     total = 0.0
                     for j in range(count):
@@ -131,7 +144,6 @@ def reduce(
                     out[0, k] += dot(values[:count], operand)
             done, count = done + count, 0
         first = last
-    return out
 
 
 @compiled_loop
@@ -154,7 +166,7 @@ def sweep(
     first, stride = 0, 0 if len(out) == len(a) else len(a)
     while first < len(bases):
         last = _end_of_run(bases, first)
-        for i in range(max(0, -diagonal), len(tile.rows)):
+        for i in range(larger(0, -diagonal), len(tile.rows)):
             count = _row_length(tile, i, diagonal)
             base = scratch[0, :count]
             _base_row(tile, bases[first], i, base)
