@@ -57,6 +57,7 @@ def test_threads_and_small_tiles_change_nothing(name, monkeypatch):
     monkeypatch.setattr(dense, "_HEIGHT", 40)
     monkeypatch.setattr(dense, "_WIDTH", 80)
     monkeypatch.setattr(combined, "_SMALL_WORK", 0)
+    monkeypatch.setattr("kernelweave._banks.resources._LEAST_SHARE", 1)
     assert_same(fitted(name, KERNELS, n_jobs=2), expected)
 
 

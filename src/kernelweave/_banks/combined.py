@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from kernelweave._banks.images import Images
 from kernelweave._banks.resources import Resources
+from kernelweave._banks.squares import gather_square, mirror
 from kernelweave._banks.store import Coefficients, Store
 from kernelweave._banks.systems import (
     CholeskySystem,
@@ -17,7 +18,6 @@ from kernelweave._banks.systems import (
     SpanSystem,
     System,
 )
-from kernelweave._numerics.squares import gather_square, mirror
 from kernelweave._typing import Indices, Matrix, Vector
 
 #: Evaluating one kernel's entry takes about as long as this many rows of a factor do.
@@ -107,19 +107,18 @@ class Combined:
         if self._error > error:
             self._rows = rows[:0]
         if self.is_whole:
-            return self._block if len(rows) == len(self._rows) else gather_square(self._block, rows)
+            return self._part(rows)
         places = np.minimum(self._rows.searchsorted(rows), max(len(self._rows) - 1, 0))
         new = np.flatnonzero(self._rows[places] != rows) if len(self._rows) else places
         if not len(new):
-            return (
-                self._block if len(rows) == len(self._rows) else gather_square(self._block, places)
-            )
+            return self._part(places)
         if 3 * len(new) > len(rows):
             self._rows, self._block = rows[:0], np.empty((0, 0))
             self._error = error if self._rank else 0.0
             block = self._form(rows)
         else:
-            block, strip = gather_square(self._block, places), self._form(rows[new], rows)
+            block = gather_square(self._block, places)
+            strip = self._form(rows[new], rows)
             block[new], block[:, new] = strip, strip.T
         self._rows, self._block = rows, block
         return block
@@ -180,6 +179,9 @@ class Combined:
             inner = IterativeSystem(lambda x: root @ (self @ root.rmatmat(x)), ones, self.resources)
         return RootedSystem(root, inner)
 
+    def _part(self, places: Indices) -> Matrix:
+        return self._block if len(places) == len(self._rows) else gather_square(self._block, places)
+
     def _new_system(self, rows: Indices, shift: Vector, error: float) -> System:
         if (
             self._has_span(len(rows) // 2)
@@ -215,7 +217,9 @@ class Combined:
     def _form(self, rows: Indices, columns: Indices | None = None) -> Matrix:
         across = rows if columns is None else columns
         if self._covariates is None:
-            block = np.zeros((len(rows), len(across)))
+            # Pages of lazy zeros would fault twice, and stop the other threads to do so.
+            block = np.empty((len(rows), len(across)))
+            self.resources.share(lambda r: block[r].fill(0.0), len(block), block.size)
         else:
             block = self._covariates[:, rows].T @ self._covariates[:, across]
         for store, kernels, weights in self._summands:
@@ -223,5 +227,5 @@ class Combined:
                 kernels, weights, rows, columns, block, self._error, self.resources
             )
         if columns is None:
-            mirror(block)
+            mirror(block, self.resources)
         return block

@@ -24,7 +24,7 @@ MOST_RANK = 256
 _PIECE = 1 << 19
 #: The rounding of a block in float32, in its eigenvalues, as a share of its trace over √rows.
 _SINGLE_ERROR = 1e-7
-_STRIP = 160
+_STRIP = 128
 _SMALL_BUFFER = 1 << 21
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
@@ -58,9 +58,18 @@ class FactorStore(Store):
     ) -> None:
         for part in self._pieces(kernels, len(rows if columns is None else columns)):
             own = kernels[part], weights[part]
-            if len(Z := self._leading(*own, rows, error)):
-                W = Z if columns is None else self._leading(*own, columns, error)
-                _add_product(Z, W, out, error, resources)
+            if len(Z := self._rough_factor(*own, rows, error)):
+                W = Z if columns is None else self._rough_factor(*own, columns, error)
+                _add_product(Z, W, out, resources)
+
+    def _rough_factor(
+        self, kernels: Indices, weights: Vector, rows: Indices, error: float
+    ) -> np.ndarray:
+        """The leading part of the factor, in float32 if that is within the error."""
+        Z = self._leading(kernels, weights, rows, error)
+        if error and max(_SINGLE_ERROR * np.vdot(Z, Z) / len(rows) ** 0.5, 1e-25) < error < 1e25:
+            return Z.astype(np.float32)
+        return Z
 
     def _leading(self, kernels: Indices, weights: Vector, rows: Indices, least: float) -> Matrix:
         """The factor, which may lack rows of a kernel that have a trace below ``least``."""
@@ -81,12 +90,19 @@ class FactorStore(Store):
 class ColumnStore(FactorStore):
     """Kernels on one column each, factored to rounding on that column's distinct values."""
 
-    def __init__(self, factors: loops.Factors) -> None:
+    def __init__(self, factors: loops.Factors, resources: Resources) -> None:
         self._factors, self.ranks = factors, factors.entries["rank"].copy()
+        self._resources, self._mean_size = resources, len(factors.rows) // max(len(self.ranks), 1)
 
     @classmethod
     def build(
-        cls, table: Matrix, columns: Indices, metrics: Indices, formulas: Matrix, most_values: int
+        cls,
+        table: Matrix,
+        columns: Indices,
+        metrics: Indices,
+        formulas: Matrix,
+        most_values: int,
+        resources: Resources,
     ) -> tuple["ColumnStore", Indices]:
         """Factor as many kernels as have a low rank and fit. Also returns which those are."""
         distinct, sizes, codes = _distinct(table)
@@ -114,7 +130,7 @@ class ColumnStore(FactorStore):
                 buffer, written = np.empty(min(size, room)), buffer[:used]
                 buffer[:used] = written
         held = (entries["rank"][:done] >= 0).nonzero()[0]
-        return cls(loops.Factors(entries[held], buffer[:used], codes)), held
+        return cls(loops.Factors(entries[held], buffer[:used], codes), resources), held
 
     @property
     def n_values(self) -> int:
@@ -134,24 +150,35 @@ class ColumnStore(FactorStore):
         return self.screened_forms(kernels, a, np.zeros(len(kernels)))
 
     def screened_forms(self, kernels: Indices, a: Coefficients, levels: Vector) -> Vector:
-        return self._multiply(kernels, a, levels, _NO_ROWS, np.zeros((1, len(kernels))))[0]
+        out = np.zeros((1, len(kernels)))
+
+        def fill(k: slice) -> None:
+            self._multiply(kernels[k], a, levels[k], _NO_ROWS, out[:, k])
+
+        self._resources.share(fill, len(kernels), len(kernels) * self._mean_size)
+        return out[0]
 
     def apply(self, kernels: Indices, a: Coefficients, rows: Indices) -> np.ndarray:
-        out = np.zeros((len(kernels), len(a.whole), len(rows)))
+        out, ones = np.zeros((len(kernels), len(a.whole), len(rows))), np.ones(len(kernels))
+
+        def fill(k: slice) -> None:
+            self._multiply(kernels[k], a, ones, rows, out[k].reshape(-1, len(rows)))
+
         if out.size:
-            self._multiply(kernels, a, np.ones(len(kernels)), rows, out.reshape(-1, len(rows)))
+            self._resources.share(fill, len(kernels), len(kernels) * self._mean_size + out.size)
         return out
 
     def product(self, kernels: Indices, weights: Vector, a: Coefficients, rows: Indices) -> Matrix:
         out = np.zeros((len(a.whole), len(rows)))
-        return self._multiply(kernels, a, weights, rows, out) if out.size else out
+        if out.size:
+            self._multiply(kernels, a, weights, rows, out)
+        return out
 
     def _multiply(
         self, kernels: Indices, a: Coefficients, weights: Vector, rows: Indices, out: Matrix
-    ) -> Matrix:
+    ) -> None:
         scratch = np.empty((2, self._factors.codes.shape[1] + loops.PADDING))
         loops.multiply_factors(self._factors, kernels, a.whole, weights, rows, out, scratch)
-        return out
 
     def factor(self, kernels: Indices, weights: Vector, rows: Indices) -> Matrix:
         return self._leading(kernels, weights, rows, 0.0)
@@ -252,29 +279,20 @@ class FeatureStore(FactorStore):
         return np.take(full @ self._features[span], rows, axis=1)
 
 
-def _add_product(Z: Matrix, W: Matrix, out: Matrix, error: float, resources: Resources) -> None:
-    """Add ZᵀW, in float32 if that is within the error. If W is Z, only its lower triangle."""
-    is_square = W is Z
-    if error and max(_SINGLE_ERROR * _size(Z, W), 1e-25) < error < 1e25:
-        Z = Z.astype(np.float32)
-        W = Z if is_square else W.astype(np.float32)
+def _add_product(Z: np.ndarray, W: np.ndarray, out: Matrix, resources: Resources) -> None:
+    """Add ZᵀW or, if W is Z, its lower triangle."""
 
-    def add_strip(r: slice) -> None:
-        end = r.stop if is_square else W.shape[1]
-        out[r, :end] += Z[:, r].T @ W[:, :end]
+    def add(r: slice, c: slice) -> None:
+        out[r, c] += Z[:, r].T @ W[:, c]
 
-    if not is_square or (len(out) > 2 * _STRIP and (resources.threads > 1 or Z.dtype != float)):
-        resources.map(add_strip, slices(len(out), _STRIP if is_square else 4 * _STRIP)[::-1])
-    elif Z.dtype == float:
+    if W is not Z:
+        resources.share(lambda c: add(slice(None), c), W.shape[1], out.size * len(Z) // 50)
+    elif Z.dtype == float and (resources.threads == 1 or len(out) <= 2 * _STRIP):
         # The transposes are in Fortran order, so BLAS adds in place.
         blas.dsyrk(1.0, Z.T, beta=1.0, c=out.T, overwrite_c=True)
     else:
-        out += blas.ssyrk(1.0, Z.T).T
-
-
-def _size(Z: Matrix, W: Matrix) -> float:
-    """The larger trace of ZᵀZ and WᵀW, over the root of its number of rows."""
-    return max(float(np.vdot(x, x)) / x.shape[1] ** 0.5 for x in ((Z,) if W is Z else (Z, W)))
+        strips = slices(len(out), _STRIP if len(out) > 2 * _STRIP else len(out))
+        resources.map(lambda r: add(r, slice(r.stop)), strips[::-1])
 
 
 def _distinct(table: Matrix) -> tuple[Matrix, Indices, np.ndarray]:

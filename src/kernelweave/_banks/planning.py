@@ -6,23 +6,23 @@ otherwise a base that is worked out again whenever it is needed.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from kernelweave._banks.factored import MOST_RANK, ColumnStore, FeatureStore
 from kernelweave._banks.groups import Groups, Part
 from kernelweave._banks.held import HeldStore
 from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.sources import COPIES, Base, Stored, dense_numbers
+from kernelweave._banks.squares import mirror
 from kernelweave._data.samples import Samples
 from kernelweave._kernel_sets.bound import Bound, Given
 from kernelweave._kernel_sets.features import feature_ranks
 from kernelweave._kernel_sets.kernel_set import KernelSet
 from kernelweave._kernel_sets.landmarks import Nystroem
-from kernelweave._numerics.squares import mirror
-from kernelweave._typing import Indices
+from kernelweave._typing import Indices, Matrix
 from kernelweave._wording import size_in_words
 from kernelweave.kernels._formulas import IDENTITY, METRICS
 
@@ -32,7 +32,7 @@ MOST_STORED_BASES = 4096
 _MOST_COPIED_ROWS = 256
 #: A dense kernel on more rows than this would take days.
 MOST_DENSE_ROWS = 500_000
-_FEW_KERNELS, _COLUMNS_AT_ONCE = 16, 1024
+_FEW_KERNELS, _COLUMNS_AT_ONCE, _STRIP = 16, 1024, 128
 #: This many values stay in the cache.
 _FEW_VALUES = 1 << 20
 #: How many vectors with an entry for each row a solver keeps.
@@ -85,7 +85,7 @@ class Planner:
             return None
         table = dense_numbers(self._samples, tuple(used.tolist()))
         store, held = ColumnStore.build(
-            table, columns, metrics[chosen], kernels.formulas[chosen], self._room
+            table, columns, metrics[chosen], kernels.formulas[chosen], self._room, self._resources
         )
         self._room -= store.n_values
         return Part(store, chosen[held]) if len(held) else None
@@ -164,7 +164,7 @@ class Planner:
         for store, members in parts:
             for k, g in enumerate(members):
                 store.add_block(np.array([k]), np.ones(1), rows, None, stack[g])
-                mirror(stack[g])
+                mirror(stack[g], self._resources)
         formulas = np.where(is_sole.repeat(groups.sizes)[:, None], IDENTITY, groups.formulas)
         part = replace(groups, formulas=formulas).part(Stored(stack), self._resources)
         if len(formulas) * n * n > min(_FEW_VALUES, self._room):
@@ -184,15 +184,29 @@ class Planner:
         layout = self._samples.layout
         if any(layout.views[view].is_sparse for view in layout.split(base.fields)):
             return False
+        # The longest strips go first, so that threads end together.
+        strips, squares = slices(n, _STRIP)[::-1], np.zeros(n)
+
+        def add_products(numbers: Matrix, is_first: bool, r: slice) -> None:
+            lower = out[r, : r.stop]
+            if is_first:
+                np.matmul(numbers[r], numbers[: r.stop].T, out=lower)
+            else:
+                lower += numbers[r] @ numbers[: r.stop].T
+            squares[r] = lower.diagonal(r.start)
+
+        def make_distances(r: slice) -> None:
+            lower = out[r, : r.stop]
+            lower *= -2
+            lower += squares[r, None]
+            lower += squares[: r.stop]
+
         for part in slices(len(base.fields), width):
             numbers = self._samples.numbers(base.fields[part])
             # Far from the origin, the three terms of a squared distance would cancel.
             numbers = numbers - numbers.mean(axis=0) if base.metric == "squared" else numbers
-            with self._resources.blas_for(n * numbers.size):
-                blas.dsyrk(1.0, numbers.T, 1.0, out.T, trans=1, overwrite_c=True)
-        mirror(out)
+            self._resources.map(partial(add_products, numbers, not part.start), strips)
         if base.metric == "squared":
-            halves = out.diagonal() / 2
-            for rows in slices(n, 64):
-                out[rows] = 2 * (halves[rows, None] + halves - out[rows])
+            self._resources.map(make_distances, strips)
+        mirror(out, self._resources)
         return True

@@ -1,10 +1,11 @@
 """The memory, time and threads that a fit may use."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from math import inf
 from time import perf_counter
@@ -23,6 +24,8 @@ _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 #: The share of the budget that stored kernels may take. The solver gets what they leave.
 _STORED_SHARE = 0.55
 _LONG_JOB = 2_000_000_000
+#: Handing a job to a thread takes about as long as copying this many values.
+_LEAST_SHARE = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,12 @@ class Resources:
     taken: int = 0
     #: The value of ``perf_counter`` after which long work is cut short.
     deadline: float = inf
+    #: Copies share it. Its threads start when they are needed, and end with the last copy.
+    _pool: ThreadPoolExecutor | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self._pool is None and self.threads > 1:
+            object.__setattr__(self, "_pool", ThreadPoolExecutor(self.threads - 1))
 
     @classmethod
     def of(cls, max_memory: float | str | None, threads: int = 1) -> "Resources":
@@ -83,10 +92,42 @@ class Resources:
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         """Run tasks that release the GIL, in threads if there are several of both."""
-        if self.threads == 1 or len(tasks) < 2:
+        if self._pool is None or len(tasks) < 2:
             return list(map(function, tasks))
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(function, tasks))
+        waiting, results = deque(enumerate(tasks)), {}
+
+        def work() -> None:
+            try:
+                while job := _next_of(waiting):
+                    results[job[0]] = function(job[1])
+            finally:
+                waiting.clear()
+
+        # The caller works too, and so never waits for a helper that has not begun.
+        futures = [self._pool.submit(work) for _ in range(min(self.threads, len(tasks)) - 1)]
+        try:
+            work()
+        finally:
+            for future in futures:
+                if not future.cancel():
+                    future.result()
+        return [results[k] for k in range(len(tasks))]
+
+    def share(self, function: Callable[[slice], object], count: int, work: int) -> None:
+        """Call a function on slices that cover ``count``: several, if ``work`` values merit it."""
+        # A thread that is held up leaves its later slices to the others.
+        pieces = min(work // _LEAST_SHARE, 2 * self.threads) if self.threads > 1 else 1
+        if pieces < 2:
+            function(slice(0, count))
+        else:
+            self.map(function, slices(count, -(-count // (pieces - pieces % 2))))
+
+
+def _next_of(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def blas_threads(count: int = 1) -> AbstractContextManager[object]:

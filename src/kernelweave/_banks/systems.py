@@ -78,11 +78,11 @@ class CholeskySystem(System):
             may_round and len(block) > 200 and 1e-20 < 1e-6 * block.trace() < shift.min() < 1
         )
         out = np.empty(block.shape, np.float32 if is_single else float)
-        self._factor = cholesky(block, shift, out).astype(float, copy=False)
+        self._factor = cholesky(block, shift, out)
 
     def curvature_root(self, Q: np.ndarray) -> Matrix:
         right = np.concatenate([Q.reshape(-1, Q.shape[2]), np.ones((1, Q.shape[2]))])
-        whitened = whiten(self._factor, right.T).T
+        whitened = whiten(self._factor, right.T).T.astype(float, copy=False)
         Z, ones = whitened[:-1], whitened[-1]
         Z -= (Z @ ones)[:, None] * (ones / (ones @ ones))
         return Z.reshape(len(Q), -1).T

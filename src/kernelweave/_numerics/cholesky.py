@@ -52,7 +52,8 @@ def solve(factor: Matrix, right: Matrix) -> Matrix:
 
 def whiten(factor: Matrix, right: Matrix) -> Matrix:
     """R⁻ᵀ right, whose inner products are those of ``right`` under (RᵀR)⁻¹."""
-    return lapack.dtrtrs(factor.T, right, lower=True)[0]
+    routine = lapack.dtrtrs if factor.dtype == float else lapack.strtrs
+    return routine(factor.T, right, lower=True)[0]
 
 
 def square_root(matrix: Matrix) -> Matrix:

@@ -12,10 +12,10 @@ import numpy as np
 
 from kernelweave._banks.combined import Combined
 from kernelweave._banks.resources import Resources
+from kernelweave._banks.squares import gather_square
 from kernelweave._numerics.active_set import improve
 from kernelweave._numerics.compiling import compiled_loop
 from kernelweave._numerics.scalars import either, larger, smaller
-from kernelweave._numerics.squares import gather_square
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave.losses._smo import MOST_ROWS, smo
 

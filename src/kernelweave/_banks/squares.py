@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kernelweave._banks.resources import Resources
 from kernelweave._numerics.compiling import compiled_loop
 from kernelweave._numerics.scalars import larger, smaller
 from kernelweave._typing import Indices, Matrix
@@ -13,6 +14,11 @@ def gather_square(matrix: Matrix, places: Indices) -> Matrix:
     return out
 
 
+def mirror(matrix: Matrix, resources: Resources) -> None:
+    """Copy the lower triangle onto the upper one."""
+    resources.share(lambda r: _mirror(matrix, r.start, r.stop), len(matrix), matrix.size)
+
+
 @compiled_loop
 def _gather(matrix: Matrix, places: Indices, out: Matrix) -> None:
     for i in range(len(places)):
@@ -22,11 +28,9 @@ def _gather(matrix: Matrix, places: Indices, out: Matrix) -> None:
 
 
 @compiled_loop
-def mirror(matrix: Matrix) -> None:
-    """Copy the lower triangle onto the upper one, in bands of rows that stay in the cache."""
-    size = len(matrix)
-    for left in range(0, size, 64):
-        for i in range(smaller(left + 63, size)):
-            row = matrix[i]
-            for j in range(larger(left, i + 1), smaller(left + 64, size)):
-                row[np.uintp(j)] = matrix[np.uintp(j), i]
+def _mirror(matrix: Matrix, start: int, stop: int) -> None:
+    """Fill some rows, from bands of the others that stay in the cache."""
+    for left in range(start, len(matrix), 64):
+        for i in range(start, smaller(left + 63, stop)):
+            for j in range(larger(left, i + 1), smaller(left + 64, len(matrix))):
+                matrix[i, np.uintp(j)] = matrix[np.uintp(j), i]
