@@ -85,6 +85,11 @@ class Combined:
         return len(self._rows) == len(self.all_rows) and not self._error
 
     @property
+    def last_rows(self) -> Indices:
+        """The rows of the block that is at hand."""
+        return self._rows
+
+    @property
     def is_thin(self) -> bool:
         """Whether it is a factor with far fewer columns than there are samples."""
         n = len(self.all_rows)
@@ -106,22 +111,21 @@ class Combined:
         """The square block on some increasing rows, to within ``error`` in its eigenvalues."""
         if self._error > error:
             self._rows = rows[:0]
-        if self.is_whole:
+        if self.is_whole or rows is self._rows:
             return self._part(rows)
-        places = np.minimum(self._rows.searchsorted(rows), max(len(self._rows) - 1, 0))
-        new = np.flatnonzero(self._rows[places] != rows) if len(self._rows) else places
-        if not len(new):
-            return self._part(places)
-        if 3 * len(new) > len(rows):
-            self._rows, self._block = rows[:0], np.empty((0, 0))
-            self._error = error if self._rank else 0.0
-            block = self._form(rows)
-        else:
-            block = gather_square(self._block, places)
-            strip = self._form(rows[new], rows)
-            block[new], block[:, new] = strip, strip.T
-        self._rows, self._block = rows, block
-        return block
+        if len(self._rows):
+            places = self._rows[:-1].searchsorted(rows)
+            if not len(new := (self._rows[places] != rows).nonzero()[0]):
+                return self._part(places)
+            if 3 * len(new) <= len(rows):
+                block, strip = gather_square(self._block, places), self._form(rows[new], rows)
+                block[new], block[:, new] = strip, strip.T
+                self._rows, self._block = rows, block
+                return block
+        self._rows, self._block = rows[:0], np.empty((0, 0))
+        self._error = error if self._rank else 0.0
+        self._block, self._rows = self._form(rows), rows
+        return self._block
 
     def __matmul__(self, a: Matrix) -> Matrix:
         """K(d) a, for a vector or a matrix."""

@@ -14,6 +14,7 @@ import numpy as np
 from kernelweave._banks.factored import MOST_RANK, ColumnStore, FeatureStore
 from kernelweave._banks.groups import Groups, Part
 from kernelweave._banks.held import HeldStore
+from kernelweave._banks.loops.rows import profile
 from kernelweave._banks.resources import Resources, slices
 from kernelweave._banks.sources import COPIES, Base, Stored, dense_numbers
 from kernelweave._banks.squares import mirror
@@ -171,9 +172,11 @@ class Planner:
             return part
         if not is_sole.all():
             self._room -= (len(formulas) - count) * n * n
-            stack = np.zeros((len(formulas), n, n))
-            for m, values in enumerate(stack):
-                part.store.add_block(np.array([m]), np.ones(1), rows, rows, values)
+            bases, stack = stack.reshape(count, -1), np.empty((len(formulas), n, n))
+            for g, formula, out in zip(
+                np.arange(count).repeat(groups.sizes), formulas, stack, strict=True
+            ):
+                profile(formula, bases[g], out.ravel())
         return Part(HeldStore(stack, self._resources), groups.members)
 
     def _multiply_into(self, out: np.ndarray, base: Any) -> bool:

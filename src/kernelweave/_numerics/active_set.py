@@ -20,8 +20,9 @@ def improve(
 ) -> None:
     """Move x, and update ``slope``, until no variable violates optimality by more than tol."""
     free = ((low < x) & (x < high)).nonzero()[0]
-    size, factor, order = len(free), np.zeros((len(x), len(x))), np.resize(free, len(x))
+    size, factor, order = len(free), np.zeros((len(x), len(x))), np.zeros(len(x), np.intp)
     if size:
+        order[:size] = free
         factor[:size, :size] = cholesky(H if size == len(x) else H.take(free, 0).take(free, 1))
     _iterate(H, slope, x, low, high, factor, order, size, tol, most_steps, np.empty((2, len(x))))
 

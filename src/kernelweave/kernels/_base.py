@@ -146,7 +146,8 @@ class Kernel(Portable):
             f"{field.name}={value:.3g}" if isinstance(value, float) else f"{field.name}={value}"
             for field in dataclasses.fields(self)
             if field.repr and field.name not in ("view", "columns")
-            if isinstance(value := getattr(self, field.name), Real | str) and value != field.default
+            if (value := getattr(self, field.name)) is not field.default
+            if isinstance(value, float | str | Real) and value != field.default
         )
         name, arguments = type(self).__name__.lower(), ", ".join(shown)
         return f"{name}({arguments})" if arguments else name

@@ -126,6 +126,14 @@ def _working_rows(
     is_complete = n_free <= 0.8 * most_rows
     if not is_complete:
         chosen[:], n_free = False, 0
+    if is_complete and len(last := kernel.last_rows):
+        # The last block serves again if it has every row that must move, and not many more.
+        needed = chosen | (excesses[0] > 0) | (excesses[1] > 0)
+        count = np.count_nonzero(needed)
+        if np.count_nonzero(needed[last]) == count and len(last) <= min(
+            most_rows, 1.5 * count + 4 * _MARGIN
+        ):
+            return last, True
     # Another round costs a product on all rows, so a block may as well cost a part of one.
     least = int(kernel.dense_share * sqrt(len(a) * max(n_free, len(a) / 16) / 2) - n_free) // 2
     room = (most_rows - n_free) // 2
@@ -135,7 +143,7 @@ def _working_rows(
         wanted = int(np.count_nonzero(excess > 0))
         is_complete &= wanted <= room
         count = min(max(wanted + wanted // 2 + _MARGIN, least), room, len(a) - 1)
-        worst = (-excess).argpartition(count)[:count]
+        worst = excess.argpartition(-count)[len(a) - count :]
         chosen[worst[excess[worst] > -np.inf]] = True
     return chosen.nonzero()[0], is_complete
 
