@@ -296,17 +296,23 @@ def _add_product(Z: np.ndarray, W: np.ndarray, out: Matrix, resources: Resources
 
 
 def _distinct(table: Matrix) -> tuple[Matrix, Indices, np.ndarray]:
-    """The columns' distinct values in a row, above their counts; how many each has; the codes."""
+    """The columns' distinct values in a row, above their counts; how many each has; the codes.
+
+    The values keep the order of the samples, so that gathering reads memory forwards.
+    """
     table = np.ascontiguousarray(table.T)
     order = table.argsort(axis=1)
     order += np.arange(0, table.size, table.shape[1])[:, None]
-    ordered = table.take(order)
-    is_new = np.ones(table.shape, dtype=bool)
+    ordered, is_new = table.take(order), np.ones(table.shape, dtype=bool)
     is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    codes = np.empty(table.shape, dtype=np.uint32)
-    codes.put(order, is_new.cumsum(axis=1, dtype=np.uint32) - 1)
-    sizes, repeats = is_new.sum(axis=1), is_new.astype(np.intp)
-    repeats[:, -1] += -sizes % loops.PADDING
-    values, sizes = ordered.ravel().repeat(repeats.ravel()), repeats.sum(axis=1)
-    places = codes + (sizes.cumsum() - sizes)[:, None]
-    return np.array([values, np.bincount(places.ravel(), minlength=len(values))]), sizes, codes
+    # One cell with each value stands for all of them.
+    leaders = order[is_new]
+    order.put(order.copy(), leaders[is_new.cumsum() - 1])
+    counts = np.bincount(order.ravel(), minlength=table.size).reshape(table.shape)
+    is_kept = counts > 0
+    codes, sizes = is_kept.cumsum(axis=1, dtype=np.uint32).take(order) - 1, is_kept.sum(axis=1)
+    padded = sizes + -sizes % loops.PADDING
+    distinct, places = np.zeros((2, padded.sum())), runs(padded.cumsum() - padded, sizes)
+    distinct[0] = table[:, 0].repeat(padded)
+    distinct[0, places], distinct[1, places] = table[is_kept], counts[is_kept]
+    return distinct, padded, codes
