@@ -6,6 +6,9 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+from sklearn.base import clone
+
 from benchmarks.timing import timed, warm_up
 
 
@@ -34,19 +37,21 @@ def fit_apart(model, X, y, clock=time.process_time):
         return pool.submit(_fit_here, model, X, y, clock).result()
 
 
-def _fit_in_step(model, X, y, barrier):
+def _timed_fit(model, X, y):
     warnings.filterwarnings("ignore", "Some kernels are duplicates")
-    seconds = []
-    for _ in range(3):
-        barrier.wait()
-        seconds.append(timed(lambda: model.fit(X, y), 1, time.perf_counter)[0])
-    return seconds
+    return timed(lambda: model.fit(X, y), 1, time.perf_counter)[0]
 
 
-def fit_together(model, X, y):
-    """The least time by the wall clock in which two processes each make the same fit."""
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(2, context) as pool:
-        barrier = manager.Barrier(2)
-        jobs = [pool.submit(_fit_in_step, model, X, y, barrier) for _ in range(2)]
-        return min(map(max, *(job.result() for job in jobs)))
+def second_core(model, X, y, rounds=15):
+    """Median seconds of a fit on one thread, of one on two, and of two fits in two processes.
+
+    They take turns, which spreads any drift in the machine's speed over all three.
+    """
+    one, two, seconds = clone(model), clone(model).set_params(n_jobs=2), []
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        for _ in range(rounds + 1):
+            alone = [_timed_fit(own, X, y) for own in (one, two)]
+            other = pool.submit(_timed_fit, clone(model), X, y)
+            seconds.append([*alone, max(_timed_fit(one, X, y), other.result())])
+    # The first round loads the compiled loops.
+    return np.median(seconds[1:], axis=0)
