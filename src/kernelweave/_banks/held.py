@@ -7,7 +7,7 @@ from kernelweave._banks.resources import Resources
 from kernelweave._banks.sources import Stored
 from kernelweave._banks.store import Coefficients
 from kernelweave._numerics.compiling import compiled_loop
-from kernelweave._numerics.scalars import smaller
+from kernelweave._numerics.scalars import either, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave.kernels._formulas import IDENTITY
 
@@ -50,10 +50,10 @@ def _add_rows(
     matrix: Matrix, starts: Indices, steps: Indices, a: Matrix, is_lower: bool, out: np.ndarray
 ) -> None:
     """out[k, p] += Σ a[p, i] matrix[starts[k] + steps[i]]; if lower, to the column starts[k]."""
-    last = len(steps) - 1
+    last, width = len(steps) - 1, len(matrix[0])
     for k in range(len(starts)):
         first = starts[k]
-        count = smaller(matrix.shape[1], (first + 16) // 16 * 16) if is_lower else matrix.shape[1]
+        count = either(is_lower, smaller(width, (first + 16) // 16 * 16), width)
         # Four rows at once spare most loads and stores of the sums.
         for i in range(0, len(steps), 4):
             second, third, fourth = smaller(i + 1, last), smaller(i + 2, last), smaller(i + 3, last)

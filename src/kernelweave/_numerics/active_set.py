@@ -11,7 +11,7 @@ import numpy as np
 
 from kernelweave._numerics.cholesky import cholesky
 from kernelweave._numerics.compiling import callee, compiled_loop, inlined
-from kernelweave._numerics.scalars import either, larger, smaller
+from kernelweave._numerics.scalars import NOWHERE, either, larger, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 
 
@@ -49,13 +49,13 @@ def _iterate(
             if blocked >= 0:
                 size = _remove(factor, free, size, blocked)
                 continue
-        level, entering, worst = either(size > 0, slope[free[0]], 0.0), -1, tol
+        level, entering, worst = either(size > 0, slope[free[0]], 0.0), NOWHERE, tol
         for t in range(len(x)):
             gain = slope[t] - level
             gain = larger(gain * (x[t] <= low[t]), -gain * (x[t] >= high[t]))
             entering, worst = either(gain > worst, t, entering), larger(worst, gain)
         for i in range(size):
-            entering = either(free[i] == entering, -1, entering)
+            entering = either(free[i] == entering, NOWHERE, entering)
         if entering < 0:
             return
         size = _append(H, factor, free, size, entering, scratch)
@@ -98,7 +98,7 @@ def _move(
     """Go to the best point along the step. Returns which free variable met a bound, or -1."""
     for t in range(len(x)):
         change[t] = 0.0
-    level, gain, curvature, reach, blocked = slope[free[0]], 0.0, 0.0, np.inf, -1
+    level, gain, curvature, reach, blocked = slope[free[0]], 0.0, 0.0, np.inf, NOWHERE
     for i in range(size):
         row, amount = free[i], step[i]
         for t in range(len(x)):
@@ -109,9 +109,9 @@ def _move(
     for i in range(size):
         curvature += step[i] * change[free[i]]
     if not gain > 0.0:
-        return -1
+        return NOWHERE
     if gain < reach * curvature:
-        reach, blocked = gain / curvature, -1
+        reach, blocked = gain / curvature, NOWHERE
     for i in range(size):
         t, moved = free[i], either(i == blocked, np.inf, reach) * step[i]
         x[t] = smaller(larger(x[t] + moved, low[t]), high[t])

@@ -12,6 +12,9 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 
 N = TypeVar("N", int, float, np.float32)
+#: For a counter and a position to start from. With literals, Numba infers every type once more.
+ZERO: Any = np.intp(0)
+NOWHERE: Any = np.intp(-1)
 
 
 def larger(first: N, second: N) -> N:

@@ -15,7 +15,7 @@ from kernelweave._banks.resources import Resources
 from kernelweave._banks.squares import gather_square
 from kernelweave._numerics.active_set import improve
 from kernelweave._numerics.compiling import compiled_loop
-from kernelweave._numerics.scalars import either, larger, smaller
+from kernelweave._numerics.scalars import ZERO, either, larger, smaller
 from kernelweave._typing import Indices, Mask, Matrix, Vector
 from kernelweave.losses._smo import MOST_ROWS, smo
 
@@ -97,7 +97,7 @@ def _violations(
     slope: Vector, a: Vector, low: Vector, high: Vector, epsilon: float, excesses: Matrix
 ) -> float:
     """How far a is from optimal. ``excesses`` gets what each would gain by rising, or falling."""
-    top, bottom, level, n_free = -np.inf, np.inf, 0.0, 0
+    top, bottom, level, n_free = -np.inf, np.inf, 0.0, ZERO
     for t in range(len(a)):
         gain, own = slope[t], a[t]
         up = either(own < high[t], gain - either(own >= 0, epsilon, -epsilon), -np.inf)

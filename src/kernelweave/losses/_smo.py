@@ -6,8 +6,10 @@ Each step moves the pair of coefficients that second-order selection picks (Fan,
 2005). It stops when no pair violates optimality by more than the tolerance.
 """
 
+import numpy as np
+
 from kernelweave._numerics.compiling import callee, compiled_loop_in_order
-from kernelweave._numerics.scalars import as_bits, as_float, either, larger, smaller
+from kernelweave._numerics.scalars import ZERO, as_bits, as_float, either, larger, smaller
 from kernelweave._typing import Matrix, Vector
 
 #: Stands for infinity in sums whose squares must stay finite.
@@ -16,7 +18,7 @@ _BARRED = 1e150
 # not. The lowest bits of each key carry its position, which limits the size of a block.
 MOST_ROWS = 1 << 14
 _POSITION = MOST_ROWS - 1
-_LOWEST = -(1 << 63)
+_LOWEST = np.int64(-(1 << 63))
 
 
 @callee
@@ -53,7 +55,7 @@ def smo(
     """
     size = len(a)
     up, down, diagonal = scratch[0], scratch[1], scratch[2]
-    least_curvature, best = 1e-300, _LOWEST
+    least_curvature, best, violation = 1e-300, _LOWEST, np.inf
     for t in range(size):
         up[t], down[t] = _offsets(a[t], low[t], high[t], epsilon)
         diagonal[t] = K[t, t] + shift[t]
@@ -62,7 +64,7 @@ def smo(
     for step in range(most_steps + 1):
         i = best & _POSITION
         top, row, own = slope[i] + up[i], K[i], diagonal[i]
-        best, worst = _LOWEST, 0
+        best, worst = _LOWEST, ZERO
         for t in range(size):
             apart = top - slope[t] - down[t]
             curvature = larger(own + diagonal[t] - 2 * row[t], least_curvature)

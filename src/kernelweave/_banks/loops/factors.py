@@ -6,7 +6,7 @@ import numpy as np
 
 from kernelweave._banks.loops.rows import INNER, SQUARED, add, dot, profile
 from kernelweave._numerics.compiling import compiled_loop, inlined
-from kernelweave._numerics.scalars import as_bits, either, larger, smaller
+from kernelweave._numerics.scalars import NOWHERE, ZERO, as_bits, either, larger, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 
 #: A factor is complete when each diagonal entry is matched to this share, which is rounding.
@@ -57,7 +57,7 @@ def _factor_column(
     for rank in range(entry.rank + 1):
         # Positive floats sort as their bits do, and an integer maximum vectorises. The lowest
         # bits carry the position.
-        best = 0
+        best = ZERO
         for j in range(size):
             best = larger(best, (as_bits(residual[j] * inverse[j]) >> 28 << 28) | j)
         pivot = best & ((1 << 28) - 1)
@@ -109,7 +109,7 @@ def multiply_factors(
     entries, values, codes = factors
     sums, image, is_summed = room[0], room[1], len(out) == len(a)
     for p in range(len(a)):
-        length, column = either(len(a) == 1, dot(a[p], a[p]), np.inf), -1
+        length, column = either(len(a) == 1, dot(a[p], a[p]), np.inf), NOWHERE
         for k in range(len(kernels)):
             entry = entries[kernels[k]]
             size, tails = entry.size, entry.start + entry.rank * entry.size
@@ -117,7 +117,7 @@ def multiply_factors(
                 column = entry.column
                 for j in range(size):
                     sums[j] = image[j] = 0.0
-                for j in range(a.shape[1]):
+                for j in range(len(a[p])):
                     sums[codes[column, j]] += a[p, j]
             form = 0.0
             for r in range(entry.rank):
@@ -156,7 +156,7 @@ def gather_factors(
     Each stops when its rest has a trace below ``least``. Returns how many rows were written.
     """
     entries, values, codes = factors
-    filled, column, negligible = 0, -1, 1e-6 * np.sqrt(least)
+    filled, column, negligible = ZERO, NOWHERE, 1e-6 * np.sqrt(least)
     for k in range(len(kernels)):
         entry, scale = entries[kernels[k]], np.sqrt(weights[k])
         if entry.column != column:

@@ -47,9 +47,8 @@ def profile(formula: Vector, base: Vector, out: Vector) -> None:
             out[j] = _exp(gain * base[j])
         return
     for j in range(len(base)):
-        out[j] = np.sqrt(larger(gain * base[j], 0.0))
-    for j in range(len(base)):
-        out[j] = (1.0 + out[j] * (1.0 + out[j] * (1 / 3))) * _exp(-out[j])
+        r = np.sqrt(larger(gain * base[j], 0.0))
+        out[j] = (1.0 + r * (1.0 + r * (1 / 3))) * _exp(-r)
 
 
 @compiled_loop_in_order

@@ -14,7 +14,7 @@ from kernelweave._banks.loops.rows import (
     rough_exponential,
 )
 from kernelweave._numerics.compiling import callee, compiled_loop, inlined
-from kernelweave._numerics.scalars import larger, smaller
+from kernelweave._numerics.scalars import ZERO, either, larger, smaller
 from kernelweave._typing import Indices, Matrix, Vector
 
 _PACKED = 768
@@ -111,21 +111,21 @@ def _reduce(
     singles: np.ndarray,
 ) -> None:
     # Short rows are packed end to end, so that the loops over them are long enough to vectorise.
-    filled, error = 0, 0.0
+    filled, error = ZERO, 0.0
     for i in range(len(B)):
-        for j in range(smaller(B.shape[1], i + diagonal + 1)):
+        for j in range(smaller(len(tile.columns), i + diagonal + 1)):
             packed[np.uintp(filled + j)] = entry = B[i, j] * (1 + (j != i + diagonal))
             error += ROUGH_ERROR * abs(entry)
         filled += _row_length(tile, i, diagonal)
-    base, values, first = doubles[0], doubles[1], 0
+    base, values, first = doubles[0], doubles[1], ZERO
     while first < len(bases):
-        last, done, count = _end_of_run(bases, first), 0, 0
+        last, done, count = _end_of_run(bases, first), ZERO, ZERO
         for i in range(len(B)):
             length = _row_length(tile, i, diagonal)
             if length > 0:
                 _base_row(tile, bases[first], i, base[count : count + length])
             count += length
-            if count < _PACKED and i + 1 < len(B):
+            if (count < _PACKED) & (i + 1 < len(B)):
                 continue
             operand, rough_base, rough_values = packed[done:], singles[0, :count], singles[1]
             for j in range(count * rough):
@@ -163,7 +163,7 @@ def sweep(
     ``a``, ``out`` gains Σ weights[k]·K_k. Otherwise it gains weights[k]·a[p]ᵀK_k, and has a row
     for each problem p, or one for each kernel and problem.
     """
-    first, stride = 0, 0 if len(out) == len(a) else len(a)
+    first, stride = ZERO, either(len(out) == len(a), 0, len(a))
     while first < len(bases):
         last = _end_of_run(bases, first)
         for i in range(larger(0, -diagonal), len(tile.rows)):
@@ -172,7 +172,7 @@ def sweep(
             _base_row(tile, bases[first], i, base)
             for k in range(first, last):
                 row = base
-                if formulas[k, 0] != 1 or formulas[k, 1] != 0 or formulas[k, 2] != 1:
+                if (formulas[k, 0] != 1) | (formulas[k, 1] != 0) | (formulas[k, 2] != 1):
                     row = scratch[1, :count]
                     profile(formulas[k], base, row)
                 if not len(a):
