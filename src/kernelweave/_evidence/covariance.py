@@ -99,10 +99,10 @@ class Covariance:
         K[:] = block.bank.combine(weights[shapes.others]).block(np.arange(n)) if block.bank else 0.0
         for kernels, is_absent in block.groups:
             if not is_absent.any():
-                loops.add_kernels(sums, kernels, stack, norms, K)
+                loops.add_kernels(sums, kernels, stack, norms, K, np.empty((2, n)))
             elif not is_absent.all():
                 scratch.fill(0.0)
-                loops.add_kernels(sums, kernels, stack, norms, scratch)
+                loops.add_kernels(sums, kernels, stack, norms, scratch, np.empty((2, n)))
                 shares = block.shares(~is_absent)
                 means = scratch @ shares + shares @ scratch - scratch.diagonal() * shares
                 means[is_absent] = shares @ means / 2
@@ -122,7 +122,7 @@ class Covariance:
                 if not is_absent.all():
                     own = _on_present(W, is_absent, block.shares(~is_absent), scratch)
                     found = by_weight, slopes.gains, by_stack, by_norm
-                    loops.pull_back(sums, kernels, stack, norms, own, *found)
+                    loops.pull_back(sums, kernels, stack, norms, own, *found, np.empty((2, n)))
             slopes.weights[shapes.members] = by_weight
             for b, base in enumerate(self.bases if relevance else ()):
                 by_stack[b].ravel()[:: n + 1] += by_norm[b]

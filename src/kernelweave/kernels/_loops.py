@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kernelweave._numerics.compiling import compiled
+from kernelweave._numerics.compiling import compiled, compiled_loop
+from kernelweave._numerics.scalars import ZERO
 from kernelweave._typing import Matrix, Vector
 
 
@@ -25,17 +26,20 @@ def dense_overlaps(A: Matrix, columns: Matrix, is_harmonic: bool) -> Matrix:
     return out
 
 
-@compiled
 def dense_distances(A: Matrix, columns: Matrix) -> Matrix:
     """Σ_c |x_c − z_c|, for the same."""
-    out = np.zeros((A.shape[0], columns.shape[1]))
-    for i in range(A.shape[0]):
+    _add_distances(A, columns, out := np.zeros((len(A), columns.shape[1])))
+    return out
+
+
+@compiled_loop
+def _add_distances(A: Matrix, columns: Matrix, out: Matrix) -> None:
+    for i in range(len(A)):
         row = out[i]
-        for c in range(A.shape[1]):
+        for c in range(len(columns)):
             x, column = A[i, c], columns[c]
             for j in range(len(row)):
                 row[j] += abs(x - column[j])
-    return out
 
 
 @compiled
@@ -74,23 +78,26 @@ def weighted_matches(A: np.ndarray, columns: np.ndarray, weights: Vector, starts
     return out
 
 
-@compiled
 def places_among(knots: Matrix, A: Matrix) -> Matrix:
     """Where each value lies among its column's row of sorted knots, from 0 to 1.
 
     A value that equals some knots is in the middle of them, and any other is interpolated.
     """
-    out, size = np.empty(A.shape), knots.shape[1]
+    _write_places(knots, A, out := np.empty(A.shape))
+    return out
+
+
+@compiled_loop
+def _write_places(knots: Matrix, A: Matrix, out: Matrix) -> None:
     for c in range(A.shape[1]):
         own = knots[c]
         for i in range(len(A)):
             # Counting vectorises, and so beats a search, whose branches cannot be predicted.
-            x, below, end = A[i, c], 0, 0
-            for k in range(size):
+            x, below, end = A[i, c], ZERO, ZERO
+            for k in range(len(own)):
                 below += own[k] < x
                 end += own[k] <= x
             place = (below + end) / 2
-            if 0 < below == end < size:
+            if 0 < below == end < len(own):
                 place += (x - own[end - 1]) / (own[end] - own[end - 1]) - 0.5
-            out[i, c] = place / size
-    return out
+            out[i, c] = place / len(own)

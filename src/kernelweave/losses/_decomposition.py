@@ -129,10 +129,9 @@ def _working_rows(
     if is_complete and len(last := kernel.last_rows):
         # The last block serves again if it has every row that must move, and not many more.
         needed = chosen | (excesses[0] > 0) | (excesses[1] > 0)
-        count = np.count_nonzero(needed)
-        if np.count_nonzero(needed[last]) == count and len(last) <= min(
-            most_rows, 1.5 * count + 4 * _MARGIN
-        ):
+        n_needed = int(np.count_nonzero(needed))
+        is_snug = len(last) <= min(most_rows, 1.5 * n_needed + 4 * _MARGIN)
+        if is_snug and np.count_nonzero(needed[last]) == n_needed:
             return last, True
     # Another round costs a product on all rows, so a block may as well cost a part of one.
     least = int(kernel.dense_share * sqrt(len(a) * max(n_free, len(a) / 16) / 2) - n_free) // 2

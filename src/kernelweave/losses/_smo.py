@@ -6,6 +6,8 @@ Each step moves the pair of coefficients that second-order selection picks (Fan,
 2005). It stops when no pair violates optimality by more than the tolerance.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kernelweave._numerics.compiling import callee, compiled_loop_in_order
@@ -18,7 +20,7 @@ _BARRED = 1e150
 # not. The lowest bits of each key carry its position, which limits the size of a block.
 MOST_ROWS = 1 << 14
 _POSITION = MOST_ROWS - 1
-_LOWEST = np.int64(-(1 << 63))
+_LOWEST: Any = np.int64(-(1 << 63))
 
 
 @callee

@@ -2,7 +2,7 @@
 
 All square matrices are symmetric, and only their upper triangles are read or written. Those that
 hold a cost's slopes in the entries of another have half of each diagonal entry, so that a sum
-over the triangle is half of the sum over the whole.
+over the triangle is half of the sum over the whole. A ``scratch`` has two of their rows.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelweave._banks.loops.rows import SQUARED, add, dot, profile
-from kernelweave._numerics.compiling import compiled, compiled_loop
+from kernelweave._numerics.compiling import callee, compiled_loop, inlined
+from kernelweave._numerics.scalars import larger
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave.kernels._formulas import MATERN
 
@@ -33,7 +34,7 @@ class Sums(NamedTuple):
     gains: Vector
 
 
-@compiled_loop
+@callee
 def _argument(sums: Sums, m: int, stack: np.ndarray, norms: Matrix, i: int, out: Vector) -> None:
     for j in range(len(out)):
         out[j] = 0.0
@@ -47,11 +48,12 @@ def _argument(sums: Sums, m: int, stack: np.ndarray, norms: Matrix, i: int, out:
             add(gain, row, out)
 
 
-@compiled
-def add_kernels(sums: Sums, kernels: Indices, stack: np.ndarray, norms: Matrix, K: Matrix) -> None:
+@compiled_loop
+def add_kernels(
+    sums: Sums, kernels: Indices, stack: np.ndarray, norms: Matrix, K: Matrix, scratch: Matrix
+) -> None:
     """Add some kernels to K, at their weights. ``norms`` holds the diagonals of the stack."""
     n = len(K)
-    scratch = np.empty((2, n))
     for i in range(n):
         t, values, row = scratch[0, : n - i], scratch[1, : n - i], K[i, i:]
         for m in kernels:
@@ -60,13 +62,13 @@ def add_kernels(sums: Sums, kernels: Indices, stack: np.ndarray, norms: Matrix, 
             add(sums.weights[m], values, row)
 
 
-@compiled_loop
+@inlined
 def _steepen(formula: Vector, weight: float, t: Vector, W: Vector, values: Vector) -> None:
     """Replace the profile's values by its derivatives, times the weight and W."""
-    gain, degree = formula[0], int(formula[2])
+    gain, degree = formula[0], formula[2]
     if degree == MATERN:
         for j in range(len(t)):
-            r = np.sqrt(max(gain * t[j], 0.0))
+            r = np.sqrt(larger(gain * t[j], 0.0))
             values[j] *= W[j] * (-0.5 * weight * gain) * (1.0 + r) / (3.0 + r * (3.0 + r))
     elif degree == 0:
         for j in range(len(t)):
@@ -76,7 +78,7 @@ def _steepen(formula: Vector, weight: float, t: Vector, W: Vector, values: Vecto
             values[j] = W[j] * (weight * gain)
 
 
-@compiled
+@compiled_loop
 def pull_back(
     sums: Sums,
     kernels: Indices,
@@ -87,10 +89,10 @@ def pull_back(
     by_gain: Vector,
     by_stack: np.ndarray,
     by_norm: Matrix,
+    scratch: Matrix,
 ) -> None:
     """From a cost's slopes W in K, add those in the weights, the gains, the stack and its norms."""
     n = len(W)
-    scratch = np.empty((2, n))
     for i in range(n):
         t, values, row = scratch[0, : n - i], scratch[1, : n - i], W[i, i:]
         for m in kernels:
@@ -101,7 +103,7 @@ def pull_back(
             _spread(sums, m, stack, norms, i, values, by_gain, by_stack, by_norm)
 
 
-@compiled_loop
+@inlined
 def _spread(
     sums: Sums,
     m: int,
