@@ -17,7 +17,7 @@ from kernelweave._numerics.cholesky import square_root
 from kernelweave._penalties.penalty import Penalty
 from kernelweave._typing import Indices, Matrix, Vector
 from kernelweave.losses._problem import Smoothing
-from kernelweave.solvers._run import Outcome, Point, Run, Start
+from kernelweave.solvers._run import Bounds, Outcome, Point, Run, Start
 from kernelweave.solvers._solver import Solver
 
 _MOST_ITERATIONS, _PATIENCE, _MOST_TRIALS = 500, 25, 25
@@ -71,7 +71,7 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
         # precisely, is sure to converge. So setbacks make the run stricter on both counts.
         care = 10.0 ** min(max(run.setbacks - 2, 0), 6)
         run.slack /= care
-        if (5 if care == 1 else 1) * bounds.inner_gap > bounds.weight_gap:
+        if bounds.inner_gap > (_after_a_step(bounds, run) if care == 1 else bounds.weight_gap):
             # Sparse weights would trip over the kinks if the smoothing went quickly.
             factor = 0.1 if penalty.is_sparse else min(max(bounds.gap, 1e-3), 0.05)
             factor = 0.3 if point.kernel.is_thin else factor
@@ -86,12 +86,19 @@ def _solve(run: Run, penalty: Penalty, start: Start) -> Outcome:
         point, damping = _descend(run, penalty, point, working, forms / 2, smoothing, damping)
 
 
+def _after_a_step(bounds: Bounds, run: Run) -> float:
+    """What a step may leave of the weights' gap: ever less of it, until the run's goal is met."""
+    goal = 0.7 * run.limits.tol * abs(bounds.upper)
+    return min(max(bounds.weight_gap * bounds.gap**0.5 / 3, goal), bounds.weight_gap / 5)
+
+
 def _first_level(run: Run, penalty: Penalty, is_cold: bool) -> float:
     """How much to smooth. A warm start is near its kinks already, and needs less."""
     level = 0.5 if is_cold else 0.05
     # Kinks matter little to a round constraint, or to the few steps of a rough solution.
-    do_kinks_matter = run.bank.may_be_thin or (penalty.is_sparse and run.limits.tol < 5e-3)
-    return level if do_kinks_matter else level / 10
+    if run.bank.may_be_thin or (penalty.is_sparse and run.limits.tol < 5e-3):
+        return level
+    return level / (10 if penalty.is_sparse else 100)
 
 
 def _first_damping(penalty: Penalty, is_cold: bool, gap: float) -> float:
@@ -131,7 +138,7 @@ def _descend(
             if cost > 0 and decrease < 0.75 * predicted:
                 needed = (predicted - decrease) / (2 * cost)
             if decrease > 1e-3 * predicted:
-                return trial, max(needed, 0.1 * damping, 1e-12)
+                return trial, max(needed, 0.03 * damping, 1e-12)
         if damping >= 1e14:
             break
         damping = max(needed, 4 * damping, 1e-6)
