@@ -4,12 +4,12 @@ import multiprocessing
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 from sklearn.base import clone
 
-from benchmarks.timing import timed, warm_up
+from benchmarks.timing import in_turns, timed, warm_up
 
 
 def _status(name):
@@ -42,16 +42,15 @@ def _timed_fit(model, X, y):
     return timed(lambda: model.fit(X, y), 1, time.perf_counter)[0]
 
 
-def second_core(model, X, y, rounds=15):
-    """Median seconds of a fit on one thread, of one on two, and of two fits in two processes.
-
-    They take turns, which spreads any drift in the machine's speed over all three.
-    """
-    one, two, seconds = clone(model), clone(model).set_params(n_jobs=2), []
+def second_core(model, X, y, rounds):
+    """Median seconds of a fit on one thread, of one on two, and of two fits in two processes."""
+    one, two = (partial(_timed_fit, clone(model).set_params(n_jobs=n), X, y) for n in (1, 2))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        for _ in range(rounds + 1):
-            alone = [_timed_fit(own, X, y) for own in (one, two)]
-            other = pool.submit(_timed_fit, clone(model), X, y)
-            seconds.append([*alone, max(_timed_fit(one, X, y), other.result())])
-    # The first round loads the compiled loops.
-    return np.median(seconds[1:], axis=0)
+
+        def both():
+            other = pool.submit(_timed_fit, model, X, y)
+            return max(one(), other.result())
+
+        # This loads the compiled loops.
+        both()
+        return in_turns(rounds, one, two, both)

@@ -1,6 +1,6 @@
 """Starting a new process, in wall-clock seconds.
 
-Each time is the median of seven runs, which take turns with those of the reference. Compiling is
+Each time is the median of 11 runs, which take turns with those of the reference. Compiling is
 how much longer a process takes with an empty cache. The first fit has 200 rows and the defaults,
 and predicts. The larger one, of SimpleMKL's kernels on 600 rows, needs one more loop.
 """
@@ -13,11 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 import kernelweave as kw
-from benchmarks.timing import Figure, timed
+from benchmarks.timing import Figure, in_turns, timed
 
 _FIT = """
 import numpy as np, kernelweave as kw
@@ -45,8 +44,8 @@ def _compiling(code):
 
 
 def _figure(case, target, job, *arguments):
-    turns = [(job(*arguments), _seconds("-c", "import sklearn.svm")) for _ in range(7)]
-    return Figure(case, *np.median(turns, axis=0), "`import sklearn.svm`", target)
+    seconds = in_turns(11, lambda: job(*arguments), lambda: _seconds("-c", "import sklearn.svm"))
+    return Figure(case, *seconds, "`import sklearn.svm`", target)
 
 
 def _predicting():

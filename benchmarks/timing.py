@@ -41,6 +41,11 @@ def timed(job, repeats=1, clock=time.process_time):
     return min(seconds), result
 
 
+def in_turns(rounds, *measures):
+    """The median of each measure. Turns spread any drift in the machine's speed over all."""
+    return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0)
+
+
 def warm_up():
     """Load the compiled loops, so that no timing includes that."""
     # Small and large problems use different loops.

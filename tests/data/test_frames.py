@@ -97,6 +97,13 @@ def test_the_types_that_only_polars_has_are_kept():
     assert table.isna().sum().tolist() == [1, 0, 1]
 
 
+def test_integers_that_numpy_cannot_hold_are_refused_by_name():
+    column = pl.Series("reads", [1, 2], dtype=pl.Int128)
+    for table in (column, pl.DataFrame([pl.Series("age", [1.0, 2.0]), column]).lazy()):
+        with pytest.raises(ValueError, match="'reads' holds integers of 128 bits"):
+            as_pandas(table)
+
+
 def test_plain_pandas_passes_uncopied(patients):
     assert all(as_pandas(value) is value for value in patients)
 

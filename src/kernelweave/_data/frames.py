@@ -31,9 +31,16 @@ def as_pandas(value: Any) -> Any:
         return value
     if isinstance(frame, nw.LazyFrame):
         return as_pandas(frame.collect().to_native())
-    if isinstance(frame, nw.Series):
+    is_series, is_polars = isinstance(frame, nw.Series), frame.implementation.is_polars()
+    schema = (frame.to_frame() if is_series else frame).schema if is_polars else {}
+    if (types := set(schema.values())) & (too_wide := {nw.Int128(), nw.UInt128()}):
+        name = next(name for name, kind in schema.items() if kind in too_wide)
+        raise ValueError(
+            f"Column {name!r} holds integers of 128 bits, which NumPy lacks. Cast it to Float64 "
+            "if they are amounts, or to String if they are IDs or labels."
+        )
+    if is_series:
         return _without_arrow_types(frame.to_pandas().rename(frame.name or None))
-    types = set(frame.schema.values()) if frame.implementation.is_polars() else set()
     if len(types) == 1 and types.pop().is_float():
         # For wide frames this is twice as fast.
         return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)

@@ -4,7 +4,7 @@
 
 J's gradient is −q/2 with q_m = aᵀK_m a. Its Hessian is QᵀPQ, where Q has the columns K_m a on the
 free rows and P inverts K(d) there. Where J has kinks, a proximal term in a smooths them, and is
-recentred and shrunk whenever it holds up the gap. The run stops on the relative duality gap,
+recentred and shrunk before it holds up the gap. The run stops on the relative duality gap,
 which covers all kernels.
 """
 

@@ -50,8 +50,9 @@ def make_folds(
         if not folds:
             raise ValueError(
                 f"No {'sample' if groups is None else 'group'} can be held out for validation "
-                f"without taking away all of a class, such as {listed(classes.names, 3)}. Merge "
-                "rare classes, or use the estimator without CV in its name."
+                f"without taking away all of a class, such as {listed(classes.names, 3)}. Merge or "
+                "leave out rare classes. Outside a study, the estimator without CV in its name "
+                "needs no validation."
             )
         return folds
     # No splitter can stratify by records, such as times with their events.
