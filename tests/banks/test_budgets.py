@@ -39,6 +39,15 @@ def test_factors_reserve_about_the_rank_that_they_have(kernel, rank, rng):
     assert peak < (10 + 3 * rank) * X.nbytes
 
 
+def test_columns_that_there_is_just_room_to_factor_keep_to_the_budget(rng):
+    X, recipe = rng.normal(size=(5000, 300)), kw.MKLClassifier(k.per_column(k.Linear()))._recipe()
+    recipe.prepare(X[:, :3], np.ones(5000), Resources(10**10))
+    found, budget = [], Resources(110 * MB)
+    peak = peak_of(lambda: found.append(recipe.prepare(X, np.ones(5000), budget)))
+    assert [type(store).__name__ for store, _ in found[0].bank.parts] == ["ColumnStore"]
+    assert peak < budget.memory
+
+
 @pytest.mark.parametrize("kernel", [k.Gaussian(), k.Polynomial()], ids=str)
 def test_a_wide_view_is_not_copied_beyond_the_budget(kernel, rng):
     X = rng.normal(size=(1200, 3000)).astype(np.float32)

@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -27,21 +28,22 @@ def test_a_task_may_have_tasks_of_its_own():
     assert own.map(lambda n: sum(own.map(abs, range(-n, 0))), range(5)) == [0, 1, 3, 6, 10]
 
 
-@pytest.mark.parametrize("fails_in_caller", [True, False])
-def test_an_error_in_either_thread_is_raised_once_both_have_stopped(fails_in_caller):
-    meeting, caller = threading.Barrier(2, timeout=30), threading.current_thread()
-    running = set()
+@pytest.mark.parametrize("failing", range(3))
+def test_an_error_in_any_thread_is_raised_once_all_have_stopped(failing):
+    meeting, running = threading.Barrier(3, timeout=30), set()
 
     def task(number):
         running.add(number)
-        if number < 2:
+        if number < 3:
             meeting.wait()
+        if number != failing:
+            time.sleep(0.05 * (number + 1))
         running.remove(number)
-        if (threading.current_thread() is caller) == fails_in_caller:
+        if number == failing:
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        Resources(0, threads=2).map(task, range(1000))
+        Resources(0, threads=3).map(task, range(6))
     assert not running
 
 

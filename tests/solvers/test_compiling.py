@@ -1,5 +1,7 @@
 import gc
 import importlib.util
+import os
+import subprocess
 import sys
 from itertools import product
 
@@ -88,3 +90,18 @@ def test_code_is_compiled_afresh_when_the_disk_cannot_hold_its_cache(tmp_path, m
         assert imported("x + 100")(1) == 101
     # The older code's file is still there, and must not be taken for the newer.
     assert imported("x + 100")(1) == 101
+
+
+def test_the_loops_give_the_same_fit_as_plain_python():
+    code = """
+import numpy as np, kernelweave as kw
+X = np.random.default_rng(0).normal(size=(20, 2))
+objective = kw.MKLClassifier(tol=1e-8).fit(X, X[:, 0] * X[:, 1] > 0).result_.objective
+"""
+    exec(code, compiled := {})
+    command, settings = (
+        [sys.executable, "-c", f"{code}print(objective)"],
+        {"NUMBA_DISABLE_JIT": "1"},
+    )
+    plain = float(subprocess.check_output(command, env=os.environ | settings))
+    assert plain == pytest.approx(compiled["objective"], rel=1e-7)

@@ -108,7 +108,7 @@ class ColumnStore(FactorStore):
         distinct, sizes, codes = _distinct(table)
         entries: Any = np.empty(len(columns), loops.ENTRY)
         entries["metric"], entries["column"] = metrics, columns
-        entries["first"], entries["size"] = (sizes.cumsum() - sizes)[columns], sizes[columns]
+        entries["first"], entries["length"] = (sizes.cumsum() - sizes)[columns], sizes[columns]
         # A polynomial has a factor for each power, and rounding may ask for a few more.
         most = np.where(formulas[:, 2] > 0, 2 * formulas[:, 2] + 2, MOST_RANK)
         entries["rank"] = np.minimum(sizes[columns], most)
@@ -300,19 +300,29 @@ def _distinct(table: Matrix) -> tuple[Matrix, Indices, np.ndarray]:
 
     The values keep the order of the samples, so that gathering reads memory forwards.
     """
-    table = np.ascontiguousarray(table.T)
-    order = table.argsort(axis=1)
-    order += np.arange(0, table.size, table.shape[1])[:, None]
-    ordered, is_new = table.take(order), np.ones(table.shape, dtype=bool)
-    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    # One cell with each value stands for all of them.
-    leaders = order[is_new]
-    order.put(order.copy(), leaders[is_new.cumsum() - 1])
-    counts = np.bincount(order.ravel(), minlength=table.size).reshape(table.shape)
-    is_kept = counts > 0
-    codes, sizes = is_kept.cumsum(axis=1, dtype=np.uint32).take(order) - 1, is_kept.sum(axis=1)
-    padded = sizes + -sizes % loops.PADDING
-    distinct, places = np.zeros((2, padded.sum())), runs(padded.cumsum() - padded, sizes)
-    distinct[0] = table[:, 0].repeat(padded)
-    distinct[0, places], distinct[1, places] = table[is_kept], counts[is_kept]
+    n, width = table.shape
+    distinct, end = np.zeros((2, width * (n + loops.PADDING))), 0
+    padded, codes = np.empty(width, np.intp), np.empty((width, n), np.uint32)
+    for part in slices(width, _PIECE // (4 * n)):
+        leaders = _leaders(cells := np.ascontiguousarray(table.T[part]))
+        counts = np.bincount(leaders.ravel(), minlength=cells.size).reshape(cells.shape)
+        is_kept = counts > 0
+        codes[part] = is_kept.cumsum(axis=1, dtype=np.uint32).take(leaders) - 1
+        sizes = is_kept.sum(axis=1)
+        padded[part] = own = sizes + -sizes % loops.PADDING
+        start, end = end, end + own.sum()
+        distinct[0, start:end] = cells[:, 0].repeat(own)
+        places = runs(start + own.cumsum() - own, sizes)
+        distinct[0, places], distinct[1, places] = cells[is_kept], counts[is_kept]
     return distinct, padded, codes
+
+
+def _leaders(cells: Matrix) -> Indices:
+    """For each cell, the flat position of the one in its row that stands for all of its value."""
+    order = cells.argsort(axis=1)
+    order += np.arange(0, cells.size, cells.shape[1])[:, None]
+    ordered, is_new = cells.take(order), np.ones(cells.shape, dtype=bool)
+    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    leaders = np.empty_like(order)
+    leaders.put(order, order[is_new][is_new.cumsum() - 1])
+    return leaders

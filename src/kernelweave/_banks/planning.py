@@ -81,7 +81,7 @@ class Planner:
         if not len(chosen) or (is_small and n_others > max(MOST_STORED_BASES, len(chosen))):
             return None
         used, columns = np.unique(inputs.fields[inputs.starts[chosen]], return_inverse=True)
-        # Sorting the columns takes five arrays of their size.
+        # Finding the columns' distinct values takes up to five arrays of their size.
         if 5 * len(used) * len(self._samples) > self._room:
             return None
         table = dense_numbers(self._samples, tuple(used.tolist()))

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
@@ -108,9 +108,9 @@ class Resources:
         try:
             work()
         finally:
-            for future in futures:
-                if not future.cancel():
-                    future.result()
+            begun = wait([future for future in futures if not future.cancel()]).done
+        for future in begun:
+            future.result()
         return [results[k] for k in range(len(tasks))]
 
     def share(self, function: Callable[[slice], object], count: int, work: int) -> None:

@@ -72,7 +72,10 @@ class CholeskySystem(System):
     """For a block that fits in memory."""
 
     def __init__(self, block: Matrix, shift: Vector, may_round: bool = False) -> None:
-        """With ``may_round``, a large one is factored in float32 if the shift dwarfs its errors."""
+        """With ``may_round``, a large one is factored in float32 if the shift dwarfs its errors.
+
+        That is for `curvature_root`. Each other method would copy such a factor.
+        """
         super().__init__(shift)
         is_single = (
             may_round and len(block) > 200 and 1e-20 < 1e-6 * block.trace() < shift.min() < 1

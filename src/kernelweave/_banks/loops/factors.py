@@ -13,29 +13,29 @@ from kernelweave._typing import Indices, Matrix, Vector
 _ROUNDING = 1e-14
 #: A column's distinct values are repeated up to a multiple of this, to fill whole vectors.
 PADDING = 8
-#: A kernel's column has ``size`` distinct values, from ``first`` on. From ``start`` on, its factor
-#: has ``rank`` rows of that size, and then for each row the trace of that one and all after it.
-_FIELDS = "metric", "column", "first", "size", "start", "rank"
-ENTRY = np.dtype([(name, np.intp) for name in _FIELDS])
+#: A kernel's column has ``length`` distinct values, from ``first`` on. From ``start`` on, its factor
+#: has ``rank`` rows of that length, and then for each row the trace of that one and all after it.
+_FIELDS = "metric", "column", "first", "length", "start", "rank"
+ENTRY = np.dtype((np.record, [(name, np.intp) for name in _FIELDS]))
 
 
 @compiled_loop
 def factor_columns(
-    distinct: Matrix, entries: np.recarray, formulas: Matrix, rows: Vector, used: int, room: Matrix
+    distinct: Matrix, entries: np.ndarray, formulas: Matrix, rows: Vector, used: int, room: Matrix
 ) -> tuple[int, int]:
     """Pivoted Cholesky factors of one-column kernels, on the values and counts in ``distinct``.
 
     They go one after another into ``rows``, after the part that is ``used``. Each entry comes with
     the most rank that it may have, and gets its own, or -1 if it needs more. Returns how many were
-    done when ``rows`` was full, and how much is now used. ``room`` has four rows of any size.
+    done when ``rows`` was full, and how much is now used. ``room`` has four of the longest rows.
     """
     for k in range(len(entries)):
         entry = entries[k]
-        if used + entry.rank * (entry.size + 1) + PADDING > len(rows):
+        if used + entry.rank * (entry.length + 1) + PADDING > len(rows):
             return k, used
         entry.start = used
         entry.rank = rank = _factor_column(distinct, entry, formulas[k], rows, room)
-        tail, used = 0.0, used + larger(rank, 0) * entry.size
+        tail, used = 0.0, used + larger(rank, 0) * entry.length
         for r in range(rank - 1, -1, -1):
             rows[used + r] = tail = tail + room[3, r]
         used += (rank + PADDING - 1) // PADDING * PADDING
@@ -46,7 +46,7 @@ def factor_columns(
 def _factor_column(
     distinct: Matrix, entry: np.record, formula: Vector, rows: Vector, room: Matrix
 ) -> int:
-    size, first, metric = entry.size, entry.first, entry.metric
+    size, first, metric = entry.length, entry.first, entry.metric
     x, counts = distinct[0, first:], distinct[1, first:]
     base, residual, inverse = room[0, :size], room[1], room[2]
     for j in range(size):
@@ -85,7 +85,7 @@ def _factor_column(
 class Factors(NamedTuple):
     """The factors of one-column kernels. ``codes[c, i]`` is sample i's distinct value."""
 
-    entries: np.recarray
+    entries: np.ndarray
     rows: Vector
     codes: np.ndarray
 
@@ -112,7 +112,7 @@ def multiply_factors(
         length, column = either(len(a) == 1, dot(a[p], a[p]), np.inf), NOWHERE
         for k in range(len(kernels)):
             entry = entries[kernels[k]]
-            size, tails = entry.size, entry.start + entry.rank * entry.size
+            size, tails = entry.length, entry.start + entry.rank * entry.length
             if entry.column != column:
                 column = entry.column
                 for j in range(size):
@@ -164,9 +164,9 @@ def gather_factors(
             for j in range(len(rows)):
                 places[j] = codes[column, np.uintp(rows[j])]
         for r in range(entry.rank):
-            if weights[k] * values[entry.start + entry.rank * entry.size + r] < least:
+            if weights[k] * values[entry.start + entry.rank * entry.length + r] < least:
                 break
-            start = entry.start + r * entry.size
+            start = entry.start + r * entry.length
             for j in range(len(rows)):
                 value = scale * values[np.uintp(start + places[j])]
                 # Subnormal numbers are slow, and come far sooner in float32.
