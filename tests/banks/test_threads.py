@@ -31,13 +31,14 @@ def test_a_task_may_have_tasks_of_its_own():
 @pytest.mark.parametrize("failing", range(3))
 def test_an_error_in_any_thread_is_raised_once_all_have_stopped(failing):
     meeting, running = threading.Barrier(3, timeout=30), set()
+    caller = threading.current_thread()
 
     def task(number):
         running.add(number)
         if number < 3:
             meeting.wait()
-        if number != failing:
-            time.sleep(0.05 * (number + 1))
+        if number != failing and threading.current_thread() is not caller:
+            time.sleep(0.1)
         running.remove(number)
         if number == failing:
             raise ZeroDivisionError

@@ -13,8 +13,8 @@ from kernelweave._typing import Indices, Matrix, Vector
 _ROUNDING = 1e-14
 #: A column's distinct values are repeated up to a multiple of this, to fill whole vectors.
 PADDING = 8
-#: A kernel's column has ``length`` distinct values, from ``first`` on. From ``start`` on, its factor
-#: has ``rank`` rows of that length, and then for each row the trace of that one and all after it.
+#: A kernel's column has ``length`` distinct values, from ``first`` on. Its factor is at ``start``:
+#: ``rank`` rows of that length, and then for each row the trace of that one and all after it.
 _FIELDS = "metric", "column", "first", "length", "start", "rank"
 ENTRY = np.dtype((np.record, [(name, np.intp) for name in _FIELDS]))
 
